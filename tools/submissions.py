@@ -1,15 +1,12 @@
-"""Find whose files are whose in a folder of submissions, and read the code in them."""
+"""Find whose files are whose in a folder of submissions."""
 
-import io
-import json
 import re
-import unicodedata
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+
+from tools.submitted_files import File, printable, read_files
 
 PLATFORMS = (
     r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_",  # Moodle
@@ -25,22 +22,6 @@ FILLER = re.compile(
 )
 # More notebooks than this under one name suggest that the name is the course's.
 MOST_NOTEBOOKS = 4
-LITTER = {"__MACOSX", "__pycache__", ".ipynb_checkpoints", ".DS_Store", ".git", "Thumbs.db"}
-READ_ERRORS = (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
-
-
-@dataclass
-class File:
-    """A file's code cells, or the reason that it has none."""
-
-    path: PurePosixPath
-    cells: list[str] = field(default_factory=list)
-    fault: str = ""
-
-    @property
-    def signature(self) -> str:
-        found = re.search(r"""^STUDENT *= *(["'])(.*?)\1""", "\n".join(self.cells), re.M)
-        return printable(found[2]).strip() if found else ""
 
 
 @dataclass
@@ -53,7 +34,7 @@ class Student:
 def find_students(folder: Path) -> list[Student]:
     """Give every file to a student. In doubt, two students are safer than one."""
     groups = defaultdict(list)
-    for file in sorted(_files(folder), key=lambda file: (bool(file.fault), file.path)):
+    for file in sorted(read_files(folder), key=lambda file: (bool(file.fault), file.path)):
         name, number = _author(file)
         beside = _plain_name(file.path.parent.parts)
         if file.fault and not number and (beside.casefold(), "") in groups:
@@ -77,12 +58,6 @@ def absentees(roster: Path, students: list[Student]) -> list[Student]:
 def words(name: str) -> tuple[str, ...]:
     """A name without its case, punctuation or order."""
     return tuple(sorted(_words_in_order(name)))
-
-
-def printable(text: str) -> str:
-    """Compose the letters that macOS takes apart, and drop what a spreadsheet refuses."""
-    composed = unicodedata.normalize("NFC", text)
-    return "".join(letter if letter.isprintable() else " " for letter in composed)
 
 
 def _words_in_order(name: str) -> list[str]:
@@ -133,54 +108,3 @@ def _plain_name(parts: tuple[str, ...]) -> str:
         if name := re.sub(r"[\s_]+", " ", FILLER.sub(" ", stem)).strip(" -."):
             names.setdefault(words(name), name)
     return "/".join(names.values())
-
-
-def _files(folder: Path) -> Iterator[File]:
-    if folder.is_file():
-        yield from _read(PurePosixPath(printable(folder.name)), folder.read_bytes())
-    for path in folder.rglob("*"):
-        relative = PurePosixPath(printable(path.relative_to(folder).as_posix()))
-        if _is_litter(relative):
-            continue
-        try:
-            if not path.is_dir():
-                yield from _read(relative, path.read_bytes())
-            elif path.is_symlink():
-                yield File(relative, fault="is a link to a folder, which was not followed")
-            elif all(_is_litter(PurePosixPath(inner.name)) for inner in path.iterdir()):
-                yield File(relative, fault="is an empty folder")
-        except OSError as error:
-            yield File(relative, fault=f"could not be read ({error.strerror})")
-
-
-def _is_litter(path: PurePosixPath) -> bool:
-    return path.name.startswith("._") or not LITTER.isdisjoint(path.parts)
-
-
-def _read(path: PurePosixPath, content: bytes) -> list[File]:
-    if not content.strip():
-        return [File(path, fault="is empty")]
-    if path.suffix.lower() == ".zip":
-        return _unzip(path, content)
-    if path.suffix.lower() == ".py":
-        return [File(path, [content.decode("utf-8-sig", errors="replace")])]
-    try:
-        cells = json.loads(content)["cells"]
-        code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        is_damaged = path.suffix.lower() == ".ipynb"
-        return [File(path, fault="is a damaged notebook" if is_damaged else "is no notebook")]
-    return [File(path, [cell.encode(errors="replace").decode() for cell in code])]
-
-
-def _unzip(path: PurePosixPath, content: bytes) -> list[File]:
-    files = []
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            for member in archive.infolist():
-                inner = path / printable(member.filename).lstrip("/")
-                if not (member.is_dir() or _is_litter(inner)):
-                    files += _read(inner, archive.read(member))
-    except READ_ERRORS:
-        files.append(File(path, fault="is a damaged or locked archive"))
-    return files or [File(path, fault="is an empty archive")]

@@ -1,21 +1,31 @@
-"""The graded homework. Each ``week_NN.py`` has a title for its docstring, and its problems."""
+"""The graded homework.
+
+Each ``week_NN.py`` has a title for its docstring, one coding problem, and two functions of a
+random generator: ``analysis`` draws the problem on real data, and ``derivation`` the proof.
+"""
 
 import ast
+import hashlib
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from importlib import import_module
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from prkm.book import checker, expect
-from prkm.book.exercises import Answer, Verdict
+from prkm.book.exercises import Answer
+from teaching.course import Course
+from teaching.questions import Written
 
 WEEKS = sorted(int(path.stem[-2:]) for path in Path(__file__).parent.glob("week_??.py"))
+MARKS_PER_CASE = 2
+MARKS_PER_NUMBER = 1
 
-Cases = Callable[[np.random.Generator], Iterator[tuple[str, tuple[Any, ...]]]]
+# A description for the feedback, and the arguments.
+Case = tuple[str, tuple[Any, ...]]
+Cases = Callable[[np.random.Generator], Iterator[Case]]
 
 
 @dataclass
@@ -31,7 +41,6 @@ class Problem:
     statement: str
     example: tuple[str, str]
     wrong: dict[str, tuple[str, str]]
-    marks: int = 5
     cases: Cases | None = None
 
     @property
@@ -47,33 +56,68 @@ class Problem:
         return "\n".join(lines[function.lineno - 1 : end]), "\n".join(lines[end:])
 
     def marked_on(self, cases: Cases) -> Cases:
-        """Set the hidden cases: each is a description for the feedback, and the arguments."""
+        """Set the function that draws the hidden cases."""
         self.cases = cases
         return cases
 
-    def check(self, answer: Answer) -> Verdict:
-        @checker
-        def examine(guarded: Answer) -> None:
-            for description, arguments in self.cases(np.random.default_rng(0)):
-                wanted = self.solution(*arguments)
-                expect(guarded(*arguments), wanted, f"The result is wrong for {description}.")
 
-        return examine(answer)
+@dataclass(frozen=True)
+class Number:
+    """A number that the student assigns to the variable ``name``."""
+
+    name: str
+    question: str
+    value: float
+    tolerance: float = 0.001
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A problem on real data. ``solution(table, **settings)`` gives the numbers, by name."""
+
+    title: str
+    statement: str
+    table: pd.DataFrame
+    numbers: list[Number]
+    interpretation: Written
+    solution: Callable[..., dict[str, Any]]
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def csv(self) -> bytes:
+        return self.table.to_csv(index=False, lineterminator="\n").encode()
 
 
 @dataclass(frozen=True)
 class Homework:
+    """One week's problems, as a course key drew them."""
+
     week: int
     title: str
-    problems: tuple[Problem, ...]
+    problem: Problem
+    cases: list[Case]
+    analysis: Analysis
+    derivation: Written
 
     @property
     def name(self) -> str:
         return f"week-{self.week:02}"
 
     @property
-    def marks(self) -> int:
-        return sum(each.marks for each in self.problems)
+    def data_file(self) -> str:
+        """The name tells the marker which draw a notebook was written for."""
+        drawn = self.analysis.csv + repr(self.analysis.settings).encode()
+        return f"data/{self.name}-{hashlib.sha256(drawn).hexdigest()[:8]}.csv"
+
+    @property
+    def parts(self) -> dict[str, int]:
+        """The marks of each part. A person gives the last two."""
+        return {
+            "code": MARKS_PER_CASE * len(self.cases),
+            "numbers": MARKS_PER_NUMBER * len(self.analysis.numbers),
+            "interpretation": self.analysis.interpretation.marks,
+            "derivation": self.derivation.marks,
+        }
 
 
 def problem(title: str, statement: str, **fields: Any) -> Callable[[Answer], Problem]:
@@ -81,20 +125,14 @@ def problem(title: str, statement: str, **fields: Any) -> Callable[[Answer], Pro
     return lambda solution: Problem(solution, title, inspect.cleandoc(statement), **fields)
 
 
-def homework(week: int) -> Homework:
-    module = import_module(f"{__name__}.week_{week:02}")
-    problems = tuple(each for each in vars(module).values() if isinstance(each, Problem))
-    return Homework(week, module.__doc__.rstrip("."), problems)
-
-
-def assess(week: int, name: str, namespace: dict[str, Any]) -> None:
-    """Raise unless a notebook's function is right, since nbgrader marks a cell by its errors.
-
-    The check lives here, where a student's variables cannot shadow its names.
-    """
-    (asked,) = (each for each in homework(week).problems if each.name == name)
-    if not callable(namespace.get(name)):
-        raise AssertionError(f"No function {name}: not attempted, renamed, or its cell failed.")
-    verdict = asked.check(namespace[name])
-    if not verdict:
-        raise AssertionError(verdict.message.removeprefix("Not yet. ").replace(" yet.", "."))
+def homework(week: int, course: Course) -> Homework:
+    module = course.module(f"homework/week_{week:02}.py")
+    (coding,) = (each for each in vars(module).values() if isinstance(each, Problem))
+    return Homework(
+        week,
+        module.__doc__.rstrip("."),
+        coding,
+        course.draw(lambda rng: list(coding.cases(rng)), f"week {week}, cases"),
+        course.draw(module.analysis, f"week {week}, analysis"),
+        course.draw(module.derivation, f"week {week}, derivation"),
+    )

@@ -1,0 +1,81 @@
+"""One lecturer's course: a secret key that draws the assessments, and a private folder."""
+
+import hmac
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+
+PUBLIC = Path(__file__).parent
+KEY_FILE = "course-key.txt"
+# A student could find a short key by trying candidates against the homework's data.
+SHORTEST_KEY = 20
+MOST_DRAWS = 500
+
+Drawn = TypeVar("Drawn")
+
+
+class IllPosed(Exception):
+    """This draw would make an ambiguous or unfair question."""
+
+
+def ensure(condition: Any) -> None:
+    """Have the question drawn again unless the condition holds everywhere."""
+    if not np.all(condition):
+        raise IllPosed
+
+
+@dataclass(frozen=True)
+class Course:
+    """A file in the private folder replaces the one of the same name in ``teaching``."""
+
+    key: str = field(repr=False)
+    private: Path = PUBLIC
+
+    def module(self, name: str) -> ModuleType:
+        """Run a file such as ``homework/week_03.py``."""
+        path = self.private / name if (self.private / name).exists() else PUBLIC / name
+        spec = spec_from_file_location(path.stem, path)
+        module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    def draw(self, question: Callable[[np.random.Generator], Drawn], label: str) -> Drawn:
+        """Return the first draw that is well posed.
+
+        Each label has its own seed, from which neither the key nor another seed can be found.
+        """
+        seed = hmac.digest(self.key.encode(), label.encode(), "sha256")
+        rng = np.random.default_rng(int.from_bytes(seed))
+        for _ in range(MOST_DRAWS):
+            with suppress(IllPosed):
+                return question(rng)
+        raise ValueError(f"none of {MOST_DRAWS} draws of {label} was well posed")
+
+
+def create_key(private: Path) -> Path:
+    """Write a random key that only its owner can read. An existing key is never replaced."""
+    private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = private / KEY_FILE
+    path.touch(mode=0o600, exist_ok=False)
+    path.write_text(secrets.token_hex(16) + "\n", "utf-8")
+    return path
+
+
+def open_course(private: Path) -> Course:
+    path = private / KEY_FILE
+    if not path.is_file():
+        raise ValueError(
+            f"there is no course key at {path}; "
+            "PRIVATE must name the folder that the course was made with"
+        )
+    key = path.read_text("utf-8-sig").strip()
+    if len(key) < SHORTEST_KEY:
+        raise ValueError(f"the key in {path} must have at least {SHORTEST_KEY} characters")
+    return Course(key, private)

@@ -1,0 +1,85 @@
+"""Read the notebooks in a folder or an archive of submissions."""
+
+import io
+import json
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+LITTER = {"__MACOSX", "__pycache__", ".ipynb_checkpoints", ".DS_Store", ".git", "Thumbs.db"}
+READ_ERRORS = (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass
+class File:
+    """A file's code cells, or the reason that it has none."""
+
+    path: PurePosixPath
+    cells: list[str] = field(default_factory=list)
+    fault: str = ""
+
+    @property
+    def signature(self) -> str:
+        found = re.search(r"""^STUDENT *= *(["'])(.*?)\1""", "\n".join(self.cells), re.M)
+        return printable(found[2]).strip() if found else ""
+
+
+def printable(text: str) -> str:
+    """Compose the letters that macOS takes apart, and drop what a spreadsheet refuses."""
+    composed = unicodedata.normalize("NFC", text)
+    return "".join(letter if letter.isprintable() else " " for letter in composed)
+
+
+def read_files(folder: Path) -> Iterator[File]:
+    if folder.is_file():
+        yield from _read(PurePosixPath(printable(folder.name)), folder.read_bytes())
+    for path in folder.rglob("*"):
+        relative = PurePosixPath(printable(path.relative_to(folder).as_posix()))
+        if _is_litter(relative):
+            continue
+        try:
+            if not path.is_dir():
+                yield from _read(relative, path.read_bytes())
+            elif path.is_symlink():
+                yield File(relative, fault="is a link to a folder, which was not followed")
+            elif all(_is_litter(PurePosixPath(inner.name)) for inner in path.iterdir()):
+                yield File(relative, fault="is an empty folder")
+        except OSError as error:
+            yield File(relative, fault=f"could not be read ({error.strerror})")
+
+
+def _is_litter(path: PurePosixPath) -> bool:
+    return path.name.startswith("._") or not LITTER.isdisjoint(path.parts)
+
+
+def _read(path: PurePosixPath, content: bytes) -> list[File]:
+    if not content.strip():
+        return [File(path, fault="is empty")]
+    if path.suffix.lower() == ".zip":
+        return _unzip(path, content)
+    if path.suffix.lower() == ".py":
+        return [File(path, [content.decode("utf-8-sig", errors="replace")])]
+    try:
+        cells = json.loads(content)["cells"]
+        code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_damaged = path.suffix.lower() == ".ipynb"
+        return [File(path, fault="is a damaged notebook" if is_damaged else "is no notebook")]
+    return [File(path, [cell.encode(errors="replace").decode() for cell in code])]
+
+
+def _unzip(path: PurePosixPath, content: bytes) -> list[File]:
+    files = []
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for member in archive.infolist():
+                inner = path / printable(member.filename).lstrip("/")
+                if not (member.is_dir() or _is_litter(inner)):
+                    files += _read(inner, archive.read(member))
+    except READ_ERRORS:
+        files.append(File(path, fault="is a damaged or locked archive"))
+    return files or [File(path, fault="is an empty archive")]
