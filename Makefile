@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PRIVATE ?= private
 BIN := .venv/bin
 # Notebook kernels must find this environment's Python first.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -6,7 +7,7 @@ BUILD := $(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpi
 # One thread for each worker: the products are too small to gain from more.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-.PHONY: book preview test test-package test-lowest lab lint check-site course marks pdf bench clean
+.PHONY: book preview test test-package test-lowest lab lint check-site course marks grades pdf bench clean
 
 book: .venv/ready
 	$(BUILD)
@@ -42,12 +43,19 @@ lint: .venv/ready
 check-site: .venv/ready
 	$(PYTEST) --dist loadgroup tests/site
 
+# For lecturers. PRIVATE is the folder of the course key, and of any assessments of your own.
 course: .venv/ready
-	$(BIN)/python -m tools.make_course course
+	$(BIN)/python -m tools.make_course course --private "$(PRIVATE)"
 
 # make marks WEEK=3 FROM="Downloads/week 3". This runs the students' code with your rights.
 marks: .venv/ready
-	$(BIN)/python -m tools.mark "$(WEEK)" "$(FROM)" $(if $(ROSTER),--roster "$(ROSTER)") $(if $(LIMIT),--seconds "$(LIMIT)")
+	$(BIN)/python -m tools.mark "$(WEEK)" "$(FROM)" --private "$(PRIVATE)" \
+		$(if $(ROSTER),--roster "$(ROSTER)") $(if $(LIMIT),--seconds "$(LIMIT)")
+
+# make grades MARKS=marks/week-03/marks.xlsx SHEET=export.csv
+grades: .venv/ready
+	$(BIN)/python -m tools.grades "$(MARKS)" \
+		$(if $(SHEET),--sheet "$(SHEET)") $(if $(COLUMN),--column "$(COLUMN)")
 
 # Needs XeLaTeX, latexmk and xindy.
 pdf: .venv/ready

@@ -2,7 +2,7 @@ title: Probabilistic Reduced K-means
 author: The prkm developers
 copyright: "2026-2027"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, "course*", "marks*", teaching]
+exclude_patterns: [".*", _build, "course*", "marks*", "private*", teaching]
 
 execute:
   execute_notebooks: "off"  # tools/execution_extension.py runs them, on every core

@@ -46,6 +46,15 @@ class Course:
         spec.loader.exec_module(module)
         return module
 
+    def private_files(self) -> list[str]:
+        """Name the private assessments. A misspelt one would leave the public one in use."""
+        paths = [*self.private.glob("homework/*.py"), *self.private.glob("exams/*.py")]
+        names = sorted(path.relative_to(self.private).as_posix() for path in paths)
+        for name in names:
+            if not (PUBLIC / name).exists():
+                raise ValueError(f"{self.private / name} replaces no file in {PUBLIC}")
+        return names
+
     def draw(self, question: Callable[[np.random.Generator], Drawn], label: str) -> Drawn:
         """Return the first draw that is well posed.
 
@@ -61,7 +70,9 @@ class Course:
 
 def create_key(private: Path) -> Path:
     """Write a random key that only its owner can read. An existing key is never replaced."""
-    private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not private.exists():
+        private.mkdir(mode=0o700, parents=True)
+        (private / ".gitignore").write_text("*\n", "utf-8")  # it may be in a public clone
     path = private / KEY_FILE
     path.touch(mode=0o600, exist_ok=False)
     path.write_text(secrets.token_hex(16) + "\n", "utf-8")

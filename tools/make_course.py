@@ -1,18 +1,20 @@
-"""Generate the course: student and instructor notebooks, slides, homework and exams."""
+"""For lecturers: write the students' archive, the slides, and the exams and answer keys."""
 
 import argparse
 import re
 from collections.abc import Callable
-from itertools import chain, count
 from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
 
+from teaching.course import KEY_FILE, Course, create_key, open_course
 from tools.assessments import write_assessments
 from tools.chapters import BOOK, CHAPTERS, read
 from tools.copies import instructor_copy, student_copy
+from tools.folders import new_folder
 from tools.slides import write_decks
+from tools.student_archive import write_archive
 
 PAGES = sorted(BOOK.glob("*.md"))
 GUIDE = BOOK / "teaching.md"  # written for the instructor
@@ -52,23 +54,36 @@ def write_book(
         nbformat.write(notebook, folder / path.name)
 
 
-def make_course(target: Path) -> None:
+def make_course(target: Path, course: Course) -> None:
     """Write the course into a new folder."""
     write_book(target / "student", student_copy, [page for page in PAGES if page != GUIDE])
     write_book(target / "instructor", instructor_copy, PAGES)
     write_decks(target / "slides")
-    write_assessments(target)
+    write_assessments(target, course)
+    write_archive(target / "student", target / "student.zip")
 
 
-def unused_name(target: Path) -> Path:
-    """Number the folder if it exists: someone may have worked in the earlier copies."""
-    names = (target.with_name(f"{target.name}-{number}") for number in count(2))
-    return next(path for path in chain([target], names) if not path.exists())
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m tools.make_course", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--private", type=Path, default="private", help="the folder of the course key"
+    )
+    options = parser.parse_args(arguments)
+    private = options.private.expanduser()
+    try:
+        if not (private / KEY_FILE).exists():
+            print(f"A new course key is in {create_key(private)}.")
+            print("Keep it secret, and keep a copy: marking needs it.")
+        course = open_course(private)
+        for name in course.private_files():
+            print(f"Using your own {name}.")
+        with new_folder(options.folder.expanduser()) as folder:
+            make_course(folder, course)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+    print(f"The course is in {folder}. Give students {folder / 'student.zip'} only.")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = unused_name(parser.parse_args().folder)
-    make_course(folder)
-    print(f"The course is in {folder}")
+    main()

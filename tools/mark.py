@@ -1,128 +1,64 @@
-"""Mark a week's homework: a folder of submissions in, a table of marks and feedback out.
+"""Mark the code and the numbers of a week's homework, and collect its written answers.
 
 This runs the students' code with your rights. It is not a sandbox.
 """
 
 import argparse
-import csv
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from openpyxl import Workbook
-
+from teaching.course import open_course
 from teaching.homework import WEEKS, Homework, homework
-from tools.autograding import Autograder, Result
-from tools.make_course import unused_name
-from tools.submissions import Student, absentees, find_students
+from tools.autograding import autograde
+from tools.feedback import write_feedback
+from tools.folders import new_folder
+from tools.marks_table import Marks, Row, write_workbook
+from tools.submissions import Student, find_students
+from tools.written_answers import written_page
 
-Row = dict[str, str | float | None]
-USAGE = """make marks WEEK=3 FROM="folder or zip" [ROSTER=file] [LIMIT=seconds]
-   or: %(prog)s week submissions [--roster file] [--seconds n] [--into folder]"""
-
-
-@dataclass
-class Report:
-    """A student's results, one for each file. The best counts: downloads lose their dates."""
-
-    student: Student
-    results: list[Result]
-
-    @property
-    def best(self) -> Result | None:
-        marked = [result for result in self.results if not result.fault]
-        return max(marked, key=lambda result: result.total, default=None)
-
-    @property
-    def notes(self) -> list[str]:
-        """What the marker should look at."""
-        if not self.results:
-            return ["No submission was found under this name."]
-        notes = [f"{each.file.path} {each.fault}." for each in self.results if each.fault]
-        marked = [f"{each.file.path} ({each.total:g})" for each in self.results if each.marks]
-        if len(marked) > 1:
-            notes.append(f"The best of {len(marked)} files counts: {', '.join(marked)}.")
-        if self.student.name == str(self.results[0].file.path):
-            notes.append("The file's name does not tell whose it is.")
-        return notes + (self.best.remarks if self.best else [])
+USAGE = """make marks WEEK=3 FROM="folder or zip" [ROSTER=file] [LIMIT=seconds] [PRIVATE=folder]
+   or: %(prog)s week submissions [--roster file] [--seconds n] [--private folder]
+       [--into folder]"""
 
 
-def mark(week: Homework, students: list[Student], target: Path, seconds: float) -> list[Row]:
-    """Write the table, the feedback and nbgrader's own files into a new folder."""
-    target.mkdir(parents=True)
-    (target / "feedback").mkdir()
-    autograder, rows = Autograder(week, target / "nbgrader", seconds), []
-    for number, student in enumerate(students, 1):
-        report = Report(student, [autograder.mark(file) for file in student.files])
-        safe_name = re.sub(r"\W+", "-", student.name)[:50].strip("-")
-        feedback = f"feedback/{number:03}-{safe_name}.txt"
-        (target / feedback).write_text(_feedback(week, report), encoding="utf-8")
-        rows.append(_row(week, report) | {"feedback": feedback})
-        outcome = f"{report.best.total:g}/{week.marks}" if report.best else "not marked"
-        print(f"{outcome:>10}  {student.name}", *report.notes, sep="\n" + " " * 14, flush=True)
-    _write_csv(rows, target / "marks.csv")
-    _write_workbook(rows, target / "marks.xlsx")
-    return rows
+def mark_student(week: Homework, student: Student, seconds: float) -> Row:
+    """Mark each file. The best counts, since downloads lose their dates."""
+    row = Row(student.name, student.id, platform=student.platform)
+    row.doubt = " ".join(student.doubts)
+    results = [autograde(week, file, seconds) for file in student.files]
+    marked = [result for result in results if not result.fault]
+    notes = [f"{result.file.path} {result.fault}." for result in results if result.fault]
+    if not results:
+        notes.append("No submission was found under this name.")
+    if not marked:
+        row.notes = row.reasons = "\n".join(notes)
+        return row
+    best = max(marked, key=lambda result: result.total)
+    if len(marked) > 1:
+        totals = ", ".join(f"{result.file.path} ({result.total})" for result in marked)
+        notes.append(f"The best of {len(marked)} files counts: {totals}.")
+    if re.search(r"\b(from|import)\s+teaching\b", "\n".join(best.file.cells)):
+        notes.append("It imports from the folder that holds the solutions.")
+    row.marks, row.reasons, row.notes = best.marks, "\n".join(best.reasons), "\n".join(notes)
+    row.signature, row.file = best.file.signature, str(best.file.path)
+    return row
 
 
-def _row(week: Homework, report: Report) -> Row:
-    best = report.best
-    marks, reasons = (best.marks, best.reasons) if best else ({}, {})
-    return {
-        "student": report.student.name,
-        "id": report.student.id,
-        "signed": best.file.signature if best else "",
-        "total": best.total if best else None,
-        "out of": week.marks,
-        **{problem.name: marks.get(problem.name) for problem in week.problems},
-        "marks lost": " ".join(f"{name}: {reasons[name]}" for name in marks if not marks[name]),
-        "to look at": " ".join(report.notes),
-        "file": str(best.file.path) if best else "",
-    }
-
-
-def _feedback(week: Homework, report: Report) -> str:
-    lines = [f"Homework {week.week}: {week.title}", report.student.name, ""]
-    if best := report.best:
-        for number, problem in enumerate(week.problems, 1):
-            earned = f"{best.marks[problem.name]:g} of {problem.marks}"
-            lines += [
-                f"{number}. {problem.title}: {earned}",
-                f"   {best.reasons[problem.name]}",
-            ]
-        lines += ["", f"Total: {best.total:g} of {week.marks}, for {best.file.path}"]
-    else:
-        lines.append("Not marked.")
-    return "\n".join([*lines, *report.notes, ""])
-
-
-def _write_csv(rows: list[Row], path: Path) -> None:
-    def inert(value: str | float | None) -> str | None:
-        if isinstance(value, str):
-            return f"'{value}" if value.lstrip().startswith(tuple("=+-@")) else value
-        return None if value is None else f"{value:g}"
-
-    # Excel needs the byte-order mark to read UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([rows[0], *(map(inert, row.values()) for row in rows)])
-
-
-def _write_workbook(rows: list[Row], path: Path) -> None:
-    """Unlike a CSV file, a workbook can say that 007 and =A1 are text."""
-    workbook = Workbook()
-    sheet = workbook.active
-    for values in [rows[0], *(row.values() for row in rows)]:
-        sheet.append(list(values))
-    for column in sheet.columns:
-        widest = max(len(str(cell.value)) for cell in column)
-        sheet.column_dimensions[column[0].column_letter].width = min(widest + 3, 50)
-        for cell in column:
-            if isinstance(cell.value, str):
-                cell.data_type, cell.number_format = "s", "@"
-    sheet.freeze_panes = "B2"
-    workbook.save(path)
+def mark(week: Homework, students: list[Student], folder: Path, seconds: float) -> Marks:
+    marks = Marks(week.week, week.parts, [])
+    automatic = week.parts["code"] + week.parts["numbers"]
+    for student in students:
+        row = mark_student(week, student, seconds)
+        marks.rows.append(row)
+        outcome = f"{sum(row.marks.values())}/{automatic}" if row.marks else "not marked"
+        remarks = [*student.doubts, *row.notes.splitlines()]
+        print(f"{outcome:>10}  {row.name}", *remarks, sep="\n" + " " * 14, flush=True)
+    write_workbook(marks, folder / "marks.xlsx")
+    write_feedback(marks, folder)
+    (folder / "written.html").write_text(written_page(week, students), "utf-8")
+    return marks
 
 
 def _seconds(text: str) -> float:
@@ -133,39 +69,56 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(message)
 
 
-def main(arguments: list[str] | None = None) -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m tools.mark", USAGE, description=__doc__)
-    parser.add_argument("week", help=f"one of {', '.join(map(str, WEEKS))}")
+    parser.add_argument("week", help=f"a number from {WEEKS[0]} to {WEEKS[-1]}")
     parser.add_argument("submissions", help="a folder, a zip file or one notebook")
-    parser.add_argument("--roster", help="a UTF-8 text file, with a student on each line")
-    parser.add_argument("--seconds", type=_seconds, default=30, help="per problem (default 30)")
+    parser.add_argument("--roster", help="an exported grade sheet, or a student on each line")
+    parser.add_argument("--seconds", type=_seconds, default=30, help="per case (default 30)")
+    parser.add_argument("--private", default="private", help="the folder of the course key")
     parser.add_argument("--into", default="marks", help="where results go (default marks)")
-    options = parser.parse_args(arguments)
-    source, into = Path(options.submissions).expanduser(), Path(options.into).expanduser()
+    return parser
+
+
+def _inputs(options: argparse.Namespace, into: Path) -> tuple[Homework, list[Student]]:
+    source = Path(options.submissions).expanduser()
     if not options.week.isdecimal() or int(options.week) not in WEEKS:
         advice = f"not {options.week!r}" if options.week else "such as WEEK=3"
-        parser.error(f"the week must be a number from {WEEKS[0]} to {WEEKS[-1]}, {advice}")
+        raise ValueError(f"the week must be a number from {WEEKS[0]} to {WEEKS[-1]}, {advice}")
     if not options.submissions:
-        parser.error('no folder of submissions was given, such as FROM="Downloads/week 3"')
+        raise ValueError('no folder of submissions was given, such as FROM="Downloads/week 3"')
     if not source.exists():
-        parser.error(f"there is no folder or file {str(source)!r}; quote a path with spaces")
+        raise ValueError(
+            f"there is no folder or file {str(source)!r}; quote a path with spaces"
+        )
     if into.resolve().is_relative_to(source.resolve()):
-        parser.error(f"the results would go inside {source}; give the submissions a folder")
-    if not (students := find_students(source)):
-        parser.error(f"{source} has no files")
-    if options.roster:
-        try:
-            students += absentees(Path(options.roster).expanduser(), students)
-        except OSError as error:
-            parser.error(f"the roster {options.roster!r} could not be read: {error.strerror}")
-        except UnicodeError as error:
-            parser.error(f"the roster must be a UTF-8 text file: {error}")
-    week = homework(int(options.week))
-    target = unused_name(into / week.name)
+        raise ValueError(f"the results would go inside {source}; give the submissions a folder")
+    roster = Path(options.roster).expanduser() if options.roster else None
+    students = find_students(source, roster)
+    if not any(student.files for student in students):
+        raise ValueError(f"{source} has no files")
+    course = open_course(Path(options.private).expanduser())
+    return homework(int(options.week), course), students
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    into = Path(options.into).expanduser()
+    try:
+        week, students = _inputs(options, into)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
     print(f"Marking {week.name}. This runs the students' code with your rights.")
-    rows = mark(week, students, target, options.seconds)
-    unmarked = sum(row["total"] is None for row in rows)
-    print(f"{len(rows) - unmarked} marked, {unmarked} not. See {target / 'marks.xlsx'}")
+    with new_folder(into / week.name) as folder:
+        rows = mark(week, students, folder, options.seconds).rows
+    marked, in_doubt = (
+        sum(bool(row.marks) for row in rows),
+        sum(bool(row.doubt) for row in rows),
+    )
+    print(f"Marked: {marked}. Not marked: {len(rows) - marked}. Names in doubt: {in_doubt}.")
+    print(f"Next, read {folder / 'written.html'}, enter its marks in marks.xlsx, and run:")
+    print(f'  make grades MARKS="{folder / "marks.xlsx"}" SHEET="the exported grade sheet"')
 
 
 if __name__ == "__main__":

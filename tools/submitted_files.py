@@ -9,6 +9,8 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import quote
 
 LITTER = {"__MACOSX", "__pycache__", ".ipynb_checkpoints", ".DS_Store", ".git", "Thumbs.db"}
 READ_ERRORS = (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
@@ -16,11 +18,12 @@ READ_ERRORS = (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
 
 @dataclass
 class File:
-    """A file's code cells, or the reason that it has none."""
+    """A file's code cells and text cells, or the reason that it has none."""
 
     path: PurePosixPath
     cells: list[str] = field(default_factory=list)
     fault: str = ""
+    texts: list[str] = field(default_factory=list)
 
     @property
     def signature(self) -> str:
@@ -66,10 +69,27 @@ def _read(path: PurePosixPath, content: bytes) -> list[File]:
     try:
         cells = json.loads(content)["cells"]
         code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-    except (ValueError, KeyError, TypeError, RecursionError):
+        texts = [_with_pictures(cell) for cell in cells if cell["cell_type"] != "code"]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         is_damaged = path.suffix.lower() == ".ipynb"
         return [File(path, fault="is a damaged notebook" if is_damaged else "is no notebook")]
-    return [File(path, [cell.encode(errors="replace").decode() for cell in code])]
+    return [File(path, list(map(_encodable, code)), texts=list(map(_encodable, texts)))]
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which no UTF-8 file can."""
+    return text.encode(errors="replace").decode()
+
+
+def _with_pictures(cell: dict[str, Any]) -> str:
+    """Return a cell's text, with each pasted picture as a data URL."""
+    text = "".join(cell["source"])
+    for name, media in (cell.get("attachments") or {}).items():
+        for kind, content in media.items():
+            url = f"data:{kind};base64,{''.join(''.join(content).split())}"
+            for spelling in (name, quote(name)):
+                text = text.replace(f"(attachment:{spelling})", f"({url})")
+    return text
 
 
 def _unzip(path: PurePosixPath, content: bytes) -> list[File]:
