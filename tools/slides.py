@@ -1,9 +1,10 @@
 """Make each week's deck from its source in teaching/slides and the chapters' stored outputs.
 
 A source is Markdown. ``# Title`` opens the deck, and ``## A sentence.`` each further slide.
-``Notes:`` begins a slide's speaker's notes. A block quote is an answer, hidden until the
-next key press. A line such as ``{figure} fig-fcm-two-runs`` or
-``{equation} eq-fcm-bound`` shows what a chapter has under that name.
+``Notes (5 min):`` gives a slide's time, and begins its speaker's notes. A block quote is an
+answer, hidden until the next key press. A line such as ``{figure} fig-fcm-two-runs`` or
+``{equation} eq-fcm-bound`` shows what a chapter has under that name, and
+``{{6: mean | PRKM}}`` is a number that a chapter prints (see slide_numbers.py).
 """
 
 import argparse
@@ -20,9 +21,12 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from nbformat import NotebookNode
 
 from tools.chapters import CHAPTERS, figure_options, has_tag, read, with_attached_captions
+from tools.slide_numbers import Outputs, chapter_name, fill_numbers, find_outputs
 
 SOURCES = Path(__file__).parents[1] / "teaching" / "slides"
 TEMPLATES = Path(__file__).with_name("slide_templates")
+# Two hours, less a break.
+MAX_MINUTES = 110
 REVEAL = "sphinx_revealjs/_static/revealjs"
 FONT = f"{REVEAL}/dist/theme/fonts/source-sans-pro/source-sans-pro"
 # What every deck embeds, by the package that ships it. With a font of its own, a slide that
@@ -42,6 +46,9 @@ LIBRARIES = {
 }
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".woff": "font/woff"}
 
+HEADING = re.compile(r"^##? ", re.MULTILINE)
+NOTES = re.compile(r"^Notes \(([1-9]\d*) min\):", re.MULTILINE)
+COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 REFERENCE = re.compile(r"^\{(\w+)\} *(.*?) *$", re.MULTILINE)
 LABELLED_EQUATION = re.compile(r"\$\$([^$]+)\$\$ \((eq-[\w-]+)\)")
 # It belongs to the chapter's sentence, which the slide lacks.
@@ -62,6 +69,7 @@ class Slide:
     title: str
     body: str
     notes: str
+    minutes: int
     chapters: list[str]
 
 
@@ -93,7 +101,7 @@ def find_exhibits(paths: list[Path]) -> Exhibits:
     """Collect what slides may show, by kind and name. Solutions are left out."""
     found = {}
     for path in paths:
-        chapter = path.name[:2].upper().lstrip("0")
+        chapter = chapter_name(path)
         for cell in with_attached_captions(read(path)).cells:
             if has_tag(cell, "solution"):
                 continue
@@ -108,16 +116,17 @@ def find_exhibits(paths: list[Path]) -> Exhibits:
     return found
 
 
-def make_slide(source: str, exhibits: Exhibits) -> Slide:
-    title, _, rest = source.partition("\n")
-    body, _, notes = f"\n{rest}".partition("\nNotes:")
-    if not notes.strip():
-        raise ValueError(f'The slide "{title}" has no notes.')
+def make_slide(source: str, exhibits: Exhibits, outputs: Outputs) -> Slide:
+    title, _, rest = fill_numbers(COMMENT.sub("", source), outputs).partition("\n")
+    body, *timed_notes = NOTES.split(rest)
+    if len(timed_notes) != 2 or not timed_notes[1].strip():
+        raise ValueError('It needs notes that begin like "Notes (5 min):", once.')
+    minutes, notes = timed_notes
     prose, *pieces = REFERENCE.split(body)
     html, shown = MARKDOWN.render(prose), []
     for kind, name, prose in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         if (kind, name) not in exhibits:
-            raise ValueError(f'The slide "{title}" names {kind} {name}, which no chapter has.')
+            raise ValueError(f"It names {kind} {name}, which no chapter has.")
         shown.append(exhibits[kind, name])
         html += shown[-1].html + MARKDOWN.render(prose)
     captions = [f"**The figure.** {each.caption}" for each in shown if each.caption]
@@ -125,18 +134,33 @@ def make_slide(source: str, exhibits: Exhibits) -> Slide:
         title=MARKDOWN.renderInline(title),
         body=html,
         notes=MARKDOWN.render("\n\n".join([notes.strip(), *captions])),
+        minutes=int(minutes),
         chapters=list(dict.fromkeys(each.chapter for each in shown)),
     )
 
 
-def read_deck(path: Path, exhibits: Exhibits) -> list[Slide]:
-    before, *sources = re.split(r"^##? ", path.read_text("utf-8"), flags=re.MULTILINE)
-    try:
-        if before.strip() or not sources:
-            raise ValueError('A deck must begin with "# Its title".')
-        return [make_slide(source, exhibits) for source in sources]
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+def read_deck(path: Path, exhibits: Exhibits, outputs: Outputs) -> list[Slide]:
+    before, *sources = HEADING.split(path.read_text("utf-8"))
+    if before.strip() or not sources:
+        raise ValueError(f'{path}: A deck must begin with "# Its title".')
+    slides = []
+    for source in sources:
+        try:
+            slides.append(make_slide(source, exhibits, outputs))
+        except ValueError as error:
+            title = source.partition("\n")[0]
+            raise ValueError(f'{path}: slide "{title}": {error}') from None
+    if (minutes := sum(slide.minutes for slide in slides)) > MAX_MINUTES:
+        raise ValueError(f"{path}: It takes {minutes} minutes, and the limit is {MAX_MINUTES}.")
+    return slides
+
+
+def proofread(path: Path) -> str:
+    """Check a deck, and return its source with the numbers filled in, and its length."""
+    outputs = find_outputs(CHAPTERS)
+    slides = read_deck(path, find_exhibits(CHAPTERS), outputs)
+    text = fill_numbers(COMMENT.sub("", path.read_text("utf-8")), outputs)
+    return f"{text}\n{len(slides)} slides, {sum(slide.minutes for slide in slides)} minutes"
 
 
 def library_urls() -> dict[str, str]:
@@ -152,8 +176,9 @@ def library_urls() -> dict[str, str]:
 
 def write_decks(target: Path, sources: Path = SOURCES) -> None:
     """Write a self-contained page for each ``week-NN.md``, and an index of them."""
-    exhibits, urls = find_exhibits(CHAPTERS), library_urls()
-    decks = {path.stem: read_deck(path, exhibits) for path in sorted(sources.glob("week-*.md"))}
+    exhibits, outputs, urls = find_exhibits(CHAPTERS), find_outputs(CHAPTERS), library_urls()
+    paths = sorted(sources.glob("week-*.md"))
+    decks = {path.stem: read_deck(path, exhibits, outputs) for path in paths}
     templates = Environment(loader=FileSystemLoader(TEMPLATES), undefined=StrictUndefined)
     templates.filters["week"] = lambda name: f"Week {name.removeprefix('week-').lstrip('0')}"
     target.mkdir(parents=True, exist_ok=True)
@@ -164,7 +189,20 @@ def write_decks(target: Path, sources: Path = SOURCES) -> None:
     (target / "index.html").write_text(index, "utf-8")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    write_decks(parser.parse_args().folder)
+    task = parser.add_mutually_exclusive_group(required=True)
+    task.add_argument("folder", type=Path, nargs="?", help="where to write all the decks")
+    task.add_argument("--check", type=Path, metavar="SOURCE", help="check and print one deck")
+    arguments = parser.parse_args()
+    try:
+        if arguments.check:
+            print(proofread(arguments.check))
+        else:
+            write_decks(arguments.folder)
+    except (OSError, ValueError) as error:
+        raise SystemExit(str(error)) from None
+
+
+if __name__ == "__main__":
+    main()

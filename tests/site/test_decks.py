@@ -1,6 +1,7 @@
 """The slide decks, opened from files in a real browser. These need no built site."""
 
 import re
+import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -32,10 +33,16 @@ FAULTS = r"""() => [...document.querySelectorAll(".sheet")].flatMap((sheet) => {
 })"""
 
 
+def build(week, target):
+    """Build one deck alone, so that a fault in another does not fail its test."""
+    shutil.copy(SOURCES / f"{week}.md", target)
+    write_decks(target, sources=target)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     target = tmp_path_factory.mktemp("slides")
-    write_decks(target)
+    build("week-09", target)
     return target
 
 
@@ -64,8 +71,9 @@ def go_to(page, selector):
 
 
 @pytest.mark.parametrize("week", WEEKS)
-def test_every_slide_fits_and_is_typeset(browser, folder, week):
-    with opened(browser, folder / f"{week}.html", "?print-pdf") as page:
+def test_every_slide_fits_and_is_typeset(browser, tmp_path, week):
+    build(week, tmp_path)
+    with opened(browser, tmp_path / f"{week}.html", "?print-pdf") as page:
         assert page.evaluate(FAULTS) == []
         assert page.locator(".sheet mjx-container").count() > 0
 
@@ -78,7 +86,9 @@ def test_faulty_slides_are_noticed(browser, tmp_path):
         "Unclosed": "$x",
         "Crowded": "{figure} fig-fcm-two-runs\n" + "- line\n" * 6,
     }
-    source = "".join(f"# {title}\n{body}\n\nNotes: None.\n" for title, body in bodies.items())
+    source = "".join(
+        f"# {title}\n{body}\n\nNotes (3 min): None.\n" for title, body in bodies.items()
+    )
     (tmp_path / "week-01.md").write_text(source)
     write_decks(tmp_path, sources=tmp_path)
     with opened(browser, tmp_path / "week-01.html", "?print-pdf") as page:
@@ -92,7 +102,9 @@ def test_faulty_slides_are_noticed(browser, tmp_path):
 
 
 def test_punctuation_stays_on_the_line_of_its_maths(browser, tmp_path):
-    (tmp_path / "week-01.md").write_text("# Narrow\nIts square is $s^2$.\n\nNotes: None.")
+    (tmp_path / "week-01.md").write_text(
+        "# Narrow\nIts square is $s^2$.\n\nNotes (3 min): None."
+    )
     write_decks(tmp_path, sources=tmp_path)
     with opened(browser, tmp_path / "week-01.html") as page:
         page.add_style_tag(content=".body p { width: 0; }")
