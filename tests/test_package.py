@@ -9,7 +9,6 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 from hatchling.builders.wheel import WheelBuilder
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -20,17 +19,15 @@ from prkm.parallel import one_thread
 ROOT = Path(__file__).parents[1]
 
 
-def test_readme_example_runs_in_six_lines():
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[
-        1
-    ]
-    assert len(example.strip().splitlines()) <= 6
-    names = {}
+def test_the_readmes_example_prints_what_it_says(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    readme, names = (ROOT / "README.md").read_text("utf-8"), {}
+    example = re.search(r"```python\n(.*?)```", readme, re.S)[1]
     exec(example, names)
-    species = prkm.datasets.load_penguins().target
-    assert adjusted_rand_score(species, names["labels"]) > 0.9
-    assert plt.gca().collections
-    plt.close("all")
+    assert f"# {capsys.readouterr().out}" in example
+    species = prkm.datasets.load_penguins().target[names["X"].index]
+    assert adjusted_rand_score(species, names["model"].labels_) > 0.9
+    assert (tmp_path / "penguins.html").exists()
 
 
 def test_wheel_works_outside_the_checkout_and_imports_lightly(tmp_path):
