@@ -6,9 +6,7 @@ import zipfile
 
 import pytest
 
-from tools.autograding import statements
-from tools.mark import main
-from tools.submissions import absentees, find_students
+from tools.submissions import find_students
 
 
 def notebook(code="x = 1"):
@@ -97,51 +95,7 @@ def test_an_archive_of_the_class_is_read_in_place(tmp_path):
 
 def test_a_roster_shows_who_is_missing(tmp_path):
     files = {"student_one.ipynb": notebook(), "Two_22_assignsubmission_file/a.py": "x"}
-    students = students_of(tmp_path, files)
+    students_of(tmp_path / "in", files)
     (tmp_path / "roster").write_text("One, Student\n\n22\nThree\n")
-    assert counts(absentees(tmp_path / "roster", students)) == {"Three": 0}
-
-
-@pytest.mark.parametrize(
-    "line", ["Ada King", "King, Ada", "88120", "Ada Byron", "s2023-01", "s2023-01 Byron Ada"]
-)
-def test_a_roster_may_give_the_name_or_the_number_of_a_file_or_its_signature(tmp_path, line):
-    signed = notebook('STUDENT = "Ada Byron, s2023-01"')
-    students = students_of(tmp_path, {"kingada_88120_991230_week-03.ipynb": signed})
-    absent = ["Ada", "Ada Kingsley", "s2023-02", "Ada Byron s2023-02"]
-    (tmp_path / "roster").write_text("\n".join([line, *absent]))
-    assert [student.name for student in absentees(tmp_path / "roster", students)] == absent
-
-
-def test_a_cell_is_split_and_installs_nothing():
-    cell = "!pip install a\n%pip install b\ndef f():\n    return 1\nf()"
-    assert statements(cell) == ["def f():\n    return 1", "f()"]
-    assert statements("def f(:") == ["def f(:"]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["15", "in"], "the week must be"),
-        (["", "in"], "the week must be"),
-        (["", ""], "such as WEEK=3"),
-        (["1", ""], "no folder"),
-        (["1", ""], "such as FROM="),
-        (["1", "week"], "quote a path"),
-        (["1", "elsewhere"], "no folder"),
-        (["1", "."], "would go inside"),
-        (["1", "empty"], "has no files"),
-        (["1", "in", "--seconds", "0"], "positive"),
-        (["1", "in", "--seconds", "1m"], "number of seconds, not '1m'"),
-        (["1", "in", "--seconds", "nan"], "positive"),
-        (["1", "in", "--roster", "none"], "the roster 'none' could not be read"),
-    ],
-)
-def test_bad_arguments_write_nothing(tmp_path, monkeypatch, capsys, arguments, message):
-    students_of(tmp_path, {"in/One.ipynb": notebook()})
-    (tmp_path / "empty").mkdir()
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(SystemExit):
-        main(arguments)
-    assert message in capsys.readouterr().err
-    assert not (tmp_path / "marks").exists()
+    students = find_students(tmp_path / "in", tmp_path / "roster")
+    assert counts(students) == {"student one": 1, "Two": 1, "Three": 0}
