@@ -28,10 +28,10 @@ def test_the_second_axis_absorbs_a_gradient(chapter):
     first, second = chapter.within
     assert second > 10 * first
     assert first < chapter.model.noise_variance_
-    heaviest = chapter.weights.loc["axis 1"].abs().nlargest(3)
+    heaviest = chapter.coefficients.loc["axis 1"].abs().nlargest(3)
     assert heaviest.index.tolist() == ["RAD", "TAX", "CRIM"]
     gradient = ["ZN", "INDUS", "NOX", "AGE", "DIS", "RM", "LSTAT", "CMEDV"]
-    assert chapter.weights.loc["axis 2", gradient].abs().between(0.24, 0.45).all()
+    assert chapter.coefficients.loc["axis 2", gradient].abs().between(0.24, 0.45).all()
     assert chapter.with_kmeans > 0.9
 
 
