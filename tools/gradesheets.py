@@ -13,10 +13,11 @@ from tools.roster import Person, Roster, may_be_same, parse_list, read_text
 from tools.submitted_files import printable
 
 BOM = "\ufeff"
-HEADINGS = {
-    "moodle": {"identifier", "grade", "last modified (grade)"},
-    "canvas": {"id", "section"},
-}
+HEADINGS = (
+    ("moodle", {"identifier", "grade", "last modified (grade)"}),
+    ("canvas", {"student", "id", "section"}),
+    ("canvas", {"lastname", "firstname", "id", "section"}),
+)
 NAMES = ("full name", "student", "lastname", "firstname")
 NUMBERS = ("id number", "sis user id", "email address", "sis login id", "username")
 # Canvas's words in place of a score.
@@ -101,7 +102,7 @@ def _parse(text: str) -> Sheet | None:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     for delimiter in ",;\t":
         first = next(csv.reader(text.splitlines()[:1], delimiter=delimiter), [])
-        for platform, needed in HEADINGS.items():
+        for platform, needed in HEADINGS:
             sheet = Sheet(platform, [first], delimiter)
             if needed <= set(sheet.headings):
                 return Sheet(platform, _rows(text, delimiter), delimiter)
@@ -166,29 +167,32 @@ def _moodle_notes(sheet: Sheet) -> list[str]:
             "the worksheet has no column 'Maximum grade'; set the assignment's grade type "
             "to Point, and download the worksheet again"
         )
+    if sheet.headings.count("grade") > 1:
+        raise ValueError("the worksheet has more than one column 'Grade'; download it again")
     notes = []
     if "feedback comments" not in sheet.headings:
         notes.append("The feedback is left out, since Feedback comments are turned off.")
     if sheet.delimiter != ",":
-        notes.append(f"When you upload the sheet, set its separator to {sheet.delimiter!r}.")
+        notes.append(f"Moodle expects commas; on uploading, choose {sheet.delimiter!r}.")
     return notes
 
 
 def _assignment(sheet: Sheet, week: int, column: str | None) -> int:
     """Return the place of the Canvas column that was asked for, or else of the week's."""
+    points = sheet.rows[_points_line(sheet)]
     titles = {
         place: found
         for place, heading in enumerate(sheet.rows[0])
         if (found := re.fullmatch(r"(.*) \(\d+\)", printable(heading).strip()))
-        and sheet.rows[_points_line(sheet)][place].strip()[:1] != "("  # (read only)
+        and "read only" not in points[place]  # as in "Final Score (2027)"
     }
-    if column:
-        wanted = printable(column).strip().casefold()
-        places = [
-            at for at, t in titles.items() if wanted in (t[0].casefold(), t[1].casefold())
-        ]
-    else:
-        places = [at for at, title in titles.items() if _is_homework(title[1], week)]
+    wanted = printable(column or "").strip().casefold()
+    places = [
+        place
+        for place, title in titles.items()
+        if wanted in (title[0].casefold(), title[1].casefold())
+        or (not wanted and _is_homework(title[1], week))
+    ]
     if len(places) != 1:
         name = repr(column) if column else f"like 'Homework {week}'"
         choices = ", ".join(repr(titles[place][0]) for place in places or titles)

@@ -1,13 +1,23 @@
 """Find a student in a class list, by an exact name or number and never by a guess."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from tools.submitted_files import printable
 
-NUMBER = re.compile(r"[\w.+'-]+@[\w.-]*\w|(?<![\w.-])[A-Za-z./-]*\d([\w./-]*\w)?", re.ASCII)
-HEADINGS = set("name names full first last student students id number e mail email".split())
+NUMBER = re.compile(
+    r"[\w.+'-]+@[\w.-]*\w|(?<![A-Za-zÀ-ɏ\d])([A-Z]+/)*[A-Za-z]{0,3}\d([A-Za-z\d./-]*[A-Za-z\d])?",
+    re.ASCII,
+)
+NO_NAME = re.compile(r'\b(student )?(id|number)\b|[()<>\[\]";:#|_]', re.IGNORECASE)
+HEADINGS = {
+    *("name", "names", "full", "first", "last", "surname", "student", "students"),
+    *("id", "number", "e", "mail", "email", "address"),
+}
+ANONYMOUS = {"canvas": "Anonymous", "moodle": "Participant"}
 # A line with more fields than this is a row of some table, and not a name and a number.
 MOST_FIELDS = 4
 
@@ -30,21 +40,22 @@ class Roster:
 
     def find(self, name: str, id: str, platform: str) -> list[Person]:
         """Return one person, or a group's members, or raise LookupError with the reason."""
-        if platform and platform == self.platform:
-            return self._by_platform_id(name, id)
-        return [self._by_name_or_number(name, id)]
-
-    def _by_platform_id(self, name: str, id: str) -> list[Person]:
-        # Moodle numbers groups apart from people, so a group's id may also be a person's.
-        members = [one for one in self.people if one.group and words(one.group) == words(name)]
-        found = members or [
-            one
-            for one in self.people
-            if one.id == id and set(words(one.group)) <= set(words(name))
+        if not platform or platform != self.platform:
+            # One platform's id says nothing about another's, or about a student number.
+            return [self._by_name_or_number(name, "" if platform else id)]
+        if platform == "canvas" and is_anonymous(name, platform):
+            raise LookupError("Canvas's gradebook has no anonymous ids; use SpeedGrader")
+        found = self._group(name) or [
+            one for one in self.people if one.id == id and _is_in_group(name, one.group)
         ]
         if not found:
-            raise LookupError(f"no row has the {self.platform.capitalize()} id {id!r}")
+            whose = "assignment" if platform == "moodle" else "course"
+            raise LookupError(f"no row has the id {id!r}; the sheet may be another {whose}'s")
         return found
+
+    def _group(self, name: str) -> list[Person]:
+        members = [one for one in self.people if one.group and _in_zip(one.group) == name]
+        return members if len({one.group for one in members}) == 1 else []
 
     def _by_name_or_number(self, name: str, id: str) -> Person:
         own_name, numbers = split_name(name)
@@ -58,7 +69,9 @@ class Roster:
         ]
         found = [one for one in numbered if one in named or not named] if numbered else named
         if len(found) > 1:
-            raise LookupError(f"{len(found)} rows have this name or number")
+            raise LookupError(
+                f"{len(found)} rows match; give a student number or an e-mail address as the id"
+            )
         if not (numbered or named):
             raise LookupError("no row has this name or number")
         if not found or (not numbered and _same_format(numbers, found[0].numbers)):
@@ -68,11 +81,14 @@ class Roster:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8")
+        text = path.read_bytes().decode("utf-8")
     except OSError as error:
         raise ValueError(f"{path} could not be read ({error.strerror})") from None
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+    if "\0" in text:
+        raise ValueError(f"{path} is not plain text; save it as 'CSV UTF-8'")
+    return text
 
 
 def parse_list(text: str) -> Roster:
@@ -82,18 +98,28 @@ def parse_list(text: str) -> Roster:
         if len(re.findall(r"[^,;\t]+", line)) > MOST_FIELDS:
             raise ValueError(
                 f"line {number} of the roster has too many columns; give a name or a number "
-                "on each line, or the sheet as Moodle (in English) or Canvas exported it"
+                "on each line, or the sheet as Moodle (in English) or Canvas exported it, "
+                "with the headings in its first row"
+            )
+        if rounded := re.search(r"\d[.,]\d+E\+\d+", line):
+            raise ValueError(
+                f"line {number} of the roster has {rounded[0]}, which a spreadsheet rounded; "
+                "format the student numbers as text"
             )
         if not HEADINGS.issuperset(words(line)):
             name, numbers = split_name(line)
-            people.append(Person(name or numbers[0], numbers=numbers, line=number))
+            people.append(Person(name or " ".join(numbers), numbers=numbers, line=number))
     return Roster(people)
+
+
+def is_anonymous(name: str, platform: str) -> bool:
+    return name.partition(" ")[0] == ANONYMOUS.get(platform)
 
 
 def split_name(text: str) -> tuple[str, tuple[str, ...]]:
     """Separate a name from the student numbers and e-mail addresses beside it."""
-    text = printable(text)
-    name = " ".join(re.sub(r'[()<>\[\]";:#|]', " ", NUMBER.sub(" ", text)).split())
+    text = unicodedata.normalize("NFKC", printable(text))  # full-width digits
+    name = " ".join(NO_NAME.sub(" ", NUMBER.sub(" ", text)).split())
     return name.strip(" ,/-"), tuple(found[0] for found in NUMBER.finditer(text))
 
 
@@ -105,7 +131,7 @@ def words(name: str) -> tuple[str, ...]:
 def same_name(first: str, second: str) -> bool:
     """Compare the words, or allow one name to be run together, as Canvas writes it."""
     one, other = sorted(map(_words_in_order, (first, second)), key=len)
-    rotations = (["".join(other[i:] + other[:i])] for i in range(len(other)))
+    rotations = (("".join(other[i:] + other[:i]),) for i in range(len(other)))
     return bool(one) and (sorted(one) == sorted(other) or one in rotations)
 
 
@@ -115,13 +141,30 @@ def may_be_same(first: str, second: str) -> bool:
     return one <= other or same_name(first, second)
 
 
-def _words_in_order(name: str) -> list[str]:
+@cache
+def _words_in_order(name: str) -> tuple[str, ...]:
+    # Moodle and Canvas both write O'Brien without the apostrophe.
+    text = re.sub("['’]", "", _key(name))
     # Not \w, which leaves out the vowel signs of Hindi and Thai.
-    return re.findall(r"[^\s!-/:-@\[-`{-~’、，・]+", printable(name).casefold())
+    kept = (sign if unicodedata.category(sign)[0] in "LMN" else " " for sign in text)
+    return tuple("".join(kept).split())
 
 
-def _key(number: str) -> str:
-    return printable(number).strip().casefold()
+def _in_zip(group: str) -> str:
+    """Return a group's name as Moodle writes it in a file name."""
+    return re.sub(r"""[&<>"`|':\\/]""", "", group).replace("_", " ")
+
+
+def _is_in_group(name: str, group: str) -> bool:
+    """Moodle names a group's files 'group_its id', or in older versions 'group-member_id'.
+
+    So a group's id, which may also be some person's, must not be taken for that person's.
+    """
+    return not group or name.startswith(f"{_in_zip(group)}-")
+
+
+def _key(text: str) -> str:
+    return unicodedata.normalize("NFKC", printable(text)).strip().casefold()
 
 
 def _same_format(first: tuple[str, ...], second: tuple[str, ...]) -> bool:

@@ -1,14 +1,23 @@
 """Find whose files are whose in a folder of submissions."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import combinations
-from os.path import commonprefix
-from pathlib import Path
+from itertools import combinations, product
+from pathlib import Path, PurePosixPath
 
 from tools.gradesheets import read_roster
-from tools.roster import Person, Roster, may_be_same, split_name, words
+from tools.roster import (
+    ANONYMOUS,
+    Person,
+    Roster,
+    is_anonymous,
+    may_be_same,
+    same_name,
+    split_name,
+    words,
+)
 from tools.submitted_files import File, read_files
 
 # In order of trust: a course code such as stat_3010_2027_a can look like a name from Canvas.
@@ -22,7 +31,6 @@ PLATFORMS = (
         r"(?P<name>[^\sA-Z.,-]+?)_(LATE_)?(?P<id>[1-9]\d*)_([1-9]\d{2,}_|(text|link)\.html)",
     ),
 )
-ANONYMOUS = {("canvas", "anon"), ("moodle", "Participant")}
 # Words that describe a file, and not its author.
 FILLER = re.compile(
     r"\(\d{1,4}\)|(?<![^\W_])((week|homework|hw|assignment|untitled|copy|attempt|v(?=\d))"
@@ -48,38 +56,54 @@ class Student:
 
 
 def find_students(source: Path, roster: Path | None = None) -> list[Student]:
-    """Give every file to a student. In doubt, two students are safer than one."""
+    """Give every file to a student. In doubt, two students are safer than one.
+
+    Those on the roster who have no file come last.
+    """
     if not source.exists():
         raise ValueError(f"there is no folder or file {str(source)!r}")
     listed = read_roster(roster) if roster else None
     files = sorted(read_files(source), key=lambda file: (bool(file.fault), file.path))
-    students = []
-    groups = _grouped(files)
-    for student in groups:
-        students += _told_apart(student, is_alone=sum(bool(s.notebooks) for s in groups) == 1)
-    students.sort(key=lambda student: (student.name.casefold(), student.id))
+    groups = _grouped(files, _shared_folders(source, files))
+    is_one_name = sum(bool(group.notebooks) for group in groups) == 1
+    students = [student for group in groups for student in _told_apart(group, is_one_name)]
+    absent = _check_roster(listed, students) if listed else []
     _doubt_namesakes(students)
-    return students + (_absentees(listed, students) if listed else [])
+    return sorted(students, key=lambda student: (student.name.casefold(), student.id)) + absent
 
 
-def _grouped(files: list[File]) -> list[Student]:
-    """Collect the files of each author. Those that are no notebooks must come last."""
+def _shared_folders(source: Path, files: list[File]) -> set[PurePosixPath]:
+    """Return the folders and archives that are named after a class, and not a student."""
     notebooks = [file for file in files if not file.fault]
-    # A folder or an archive that holds everyone's work is not named after a student.
-    shared = commonprefix([file.path.parent.parts for file in notebooks])
-    skipped = shared if len(notebooks) > 1 else ()
+    held = Counter(folder for file in notebooks for folder in file.path.parents)
+    shared = {
+        folder
+        for folder, count in held.items()
+        if count > MOST_NOTEBOOKS or 1 < count == len(notebooks)
+    }
+    if source.is_file() and any(_plain_name(file.path.parts[1:]) for file in files):
+        shared.add(PurePosixPath(files[0].path.parts[0]))
+    return shared
+
+
+def _grouped(files: list[File], shared: set[PurePosixPath]) -> list[Student]:
+    """Collect the files of each author. Those that are no notebooks must come last."""
     students, owners = {}, defaultdict(set)
     for file in files:
-        parts = file.path.parts
-        parts = parts[len(skipped) :] if parts[: len(skipped)] == skipped else parts
+        folder = next((up for up in file.path.parents if up in shared), PurePosixPath())
+        parts = file.path.relative_to(folder).parts
         author = _from_platform(file, parts) or _from_file(file, parts)
-        key = (words(author.name), author.id, author.platform, *author.doubts)
-        places = [words(_plain_name(parts)), words(_plain_name(parts[:-1]))]
-        if file.fault and not author.platform:
-            key = next((min(owners[at]) for at in places if at and len(owners[at]) == 1), key)
-        elif not author.platform:
-            for place in places:
-                owners[place].add(key)
+        # Without an id, Li Wei is not Wei Li, nor the Li Wei of another class's folder.
+        who = (words(author.name), author.id) if author.id else (author.name.casefold(), folder)
+        key = (*who, author.platform, *author.doubts)
+        if not author.platform:
+            names = filter(None, map(_plain_name, (parts, parts[:-1])))
+            beside = [owners[folder, words(name)] for name in names]
+            if file.fault:
+                key = next((min(keys) for keys in beside if len(keys) == 1), key)
+            else:
+                for keys in beside:
+                    keys.add(key)
         students.setdefault(key, author).files.append(file)
     return list(students.values())
 
@@ -87,91 +111,132 @@ def _grouped(files: list[File]) -> list[Student]:
 def _from_platform(file: File, own_parts: tuple[str, ...]) -> Student | None:
     for platform, pattern in PLATFORMS:
         for part in own_parts if platform == "canvas" else file.path.parts:
-            if found := re.match(pattern, part):
-                id = found.groupdict().get("id") or ""
-                return Student(found["name"], id, platform=platform)
+            found = re.match(pattern, part)
+            if found and (platform != "canvas" or _plain_name((found["name"],))):
+                name, id = found["name"], found.groupdict().get("id") or ""
+                if (platform, name) in (("canvas", "anon"), ("moodle", "Participant")):
+                    name = f"{ANONYMOUS[platform]} {id}"
+                return Student(name, id, platform=platform)
     return None
 
 
 def _from_file(file: File, parts: tuple[str, ...]) -> Student:
     """Take the name from the signature, or else from the path."""
     named = _plain_name(parts)
-    if not words(file.signature):
-        doubt = f"{file.path} has no name and is not signed."
-        return Student(named) if named else Student(str(file.path), doubts=[doubt])
     name, numbers = split_name(file.signature)
-    student = Student(name or numbers[0], " ".join(numbers))
-    labels = [label for label in named.split("/") if words(label)]
-    if labels and not any(_agrees(label, file.signature) for label in labels):
-        student.doubts.append(f"The file is named {named!r} but signed {file.signature!r}.")
+    if not (words(name) or numbers):
+        doubt = f"{file.path} has no name, and is not signed."
+        return Student(named) if named else Student(str(file.path), doubts=[doubt])
+    student = Student(name if words(name) else numbers[0], " ".join(numbers))
+    pairs = product(named.split("/"), (file.signature, student.name))
+    if named and not any(may_be_same(*pair) for pair in pairs):
+        student.doubts.append(f"The file is named {named!r}, but signed {file.signature!r}.")
     return student
-
-
-def _agrees(label: str, signature: str) -> bool:
-    return may_be_same(label, signature) or may_be_same(label, split_name(signature)[0] or "0")
 
 
 def _plain_name(parts: tuple[str, ...]) -> str:
     names = {}
     for part in parts:
         stem = re.sub(r"(\.(ipynb|py|txt|json|zip|pdf|html|docx))+$", "", part, flags=re.I)
-        if name := re.sub(r"[\s_]+", " ", FILLER.sub(" ", stem)).strip(" -."):
+        name = re.sub(r"[\s_]+", " ", FILLER.sub(" ", stem)).strip(" -.")
+        # Canvas and browsers number the copies of a file, as in week-03-1.ipynb.
+        if words(name) and (name == stem or not re.fullmatch(r"\d\d?", name)):
             names.setdefault(words(name), name)
     return "/".join(names.values())
 
 
-def _told_apart(student: Student, is_alone: bool) -> list[Student]:
+def _told_apart(student: Student, is_whole_class: bool) -> list[Student]:
     """Split or doubt a name that several people may share."""
-    notebooks = student.notebooks
-    if len(notebooks) < 2 or student.platform not in ("", "canvas"):
+    signatures = [file.signature for file in student.notebooks]
+    if len(signatures) < 2 or student.platform not in ("", "canvas"):
         return [student]
-    signatures = [file.signature for file in notebooks]
     differ = not all(may_be_same(*pair) for pair in combinations(signatures, 2))
-    is_signed = all(signatures) and bool(student.id)
-    doubt = f"{len(notebooks)} notebooks have the name {student.name!r}"
-    if differ or len(notebooks) > MOST_NOTEBOOKS or (is_alone and not is_signed):
-        doubts = [*student.doubts, f"{doubt}, and each has a row of its own."]
-        return [Student(str(file.path), "", [file], "", [*doubts]) for file in student.files]
-    if not student.id:
+    is_sure = all(signatures) and bool(student.id)
+    doubt = f"{len(signatures)} notebooks have the name {student.name!r}"
+    if differ or len(signatures) > MOST_NOTEBOOKS or (is_whole_class and not is_sure):
+        return [_alone(file, f"{doubt}, so each has its own row.") for file in student.files]
+    if not is_sure:
         student.doubts.append(f"{doubt}, and were taken for one student's.")
     return [student]
 
 
+def _alone(file: File, doubt: str) -> Student:
+    author = _from_file(file, ())
+    return Student(author.name, author.id, [file], doubts=[doubt])
+
+
 def _doubt_namesakes(students: list[Student]) -> None:
-    for pair in combinations(students, 2):
-        first, second = pair
-        if first.platform and second.platform:
-            continue
-        are_numbered = first.id and second.id and not (first.platform or second.platform)
-        if first.id == second.id if are_numbered else may_be_same(first.name, second.name):
-            for one, other in (pair, pair[::-1]):
-                one.doubts.append(f"{other.files[0].path} may be from the same student.")
+    for student in students:
+        others = (one for one in students if one is not student and _may_be_one(student, one))
+        if not student.doubts and (other := next(others, None)):
+            student.doubts.append(f"{other.files[0].path} may be from the same student.")
 
 
-def _absentees(roster: Roster, students: list[Student]) -> list[Student]:
-    """Return those who match no student, and doubt the students who match nobody."""
-    present, can_tell = set(), True
+def _may_be_one(first: Student, second: Student) -> bool:
+    if first.platform and second.platform:
+        return False
+    if first.id and second.id and not (first.platform or second.platform):
+        return not set(first.id.casefold().split()).isdisjoint(second.id.casefold().split())
+    return may_be_same(first.name, second.name)
+
+
+def _check_roster(roster: Roster, students: list[Student]) -> list[Student]:
+    """Doubt those who have no row of their own in the roster, and return the absentees."""
+    claims, unmatched = defaultdict(list), []
     for student in students:
         try:
-            present.update(_on_roster(roster, student))
+            for person in _on_roster(roster, student):
+                claims[person].append(student)
         except LookupError as reason:
             student.doubts.append(f"In the roster, {reason}.")
-            if (student.platform, student.name) in ANONYMOUS:
-                can_tell = False
-    absent = [person for person in roster.people if can_tell and person not in present]
-    return [
-        Student(person.name, person.id or " ".join(person.numbers), platform=roster.platform)
-        for person in absent
-    ]
+            unmatched.append(student)
+    for person, rivals in claims.items():
+        for student in rivals if len(rivals) > 1 else ():
+            student.doubts.append(f"{len(rivals)} rows match {person.name} in the roster.")
+    if anonymous := [one for one in unmatched if is_anonymous(one.name, one.platform)]:
+        for student in anonymous:
+            student.doubts[-1] = "The roster cannot tell who this is, or who is absent."
+        return []
+    absent = [person for person in roster.people if person not in claims]
+    return [_absentee(person, roster.platform, unmatched) for person in absent]
 
 
 def _on_roster(roster: Roster, student: Student) -> list[Person]:
     try:
-        return roster.find(student.name, student.id, student.platform)
+        people = roster.find(student.name, student.id, student.platform)
     except LookupError:
-        for name in (*student.name.split("/"), *(file.signature for file in student.files)):
-            try:
-                return roster.find(name, "", "")
-            except LookupError:
-                continue
-        raise
+        if not (people := _by_other_labels(roster, student)):
+            raise
+    if not is_anonymous(student.name, student.platform) and not people[0].group:
+        _compare_names(student, people[0])
+    return people
+
+
+def _by_other_labels(roster: Roster, student: Student) -> list[Person]:
+    """A Moodle id holds for one assignment, and a list may give an id or a signed name."""
+    labels = [] if student.id and not student.platform else student.name.split("/")[::-1]
+    if student.platform:
+        labels += [file.signature for file in student.files]
+        labels += [] if roster.platform else [student.id]
+    for label in labels:
+        with suppress(LookupError):
+            return roster.find(label, "", "")
+    return []
+
+
+def _compare_names(student: Student, person: Person) -> None:
+    """Take the roster's spelling, or doubt a number that belongs to another name."""
+    if any(same_name(part, person.name) for part in student.name.split("/")):
+        student.name = person.name
+    elif student.platform in ("", "canvas"):
+        names = [split_name(one.name)[0] for one in (student, person)]
+        if not may_be_same(*names):
+            student.doubts.append(f"In the roster, this is {person.name}.")
+
+
+def _absentee(person: Person, platform: str, unmatched: list[Student]) -> Student:
+    absentee = Student(person.name, person.id or " ".join(person.numbers), platform=platform)
+    for student in unmatched:
+        if may_be_same(student.name, person.name):
+            absentee.doubts.append(f"{student.files[0].path} may be this student's.")
+    return absentee
