@@ -15,7 +15,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 from prkm.book.exercises import Mistake, expect
 from teaching.homework import MARKS_PER_CASE, MARKS_PER_NUMBER, Homework
 from tools.assessments import write_data
-from tools.homework import SETUP, load_table, student_notebook
+from tools.homework import SETUP, blank_function, load_table, student_notebook
 from tools.marking_kernel import Failed, Kernel
 from tools.submitted_files import File, printable
 
@@ -47,7 +47,7 @@ def autograde(homework: Homework, file: File, seconds: float) -> Result:
         return Result(file, fault=fault)
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         write_data(homework, Path(folder))
-        setup = f"{SETUP}\n{load_table(homework)}"
+        setup = "\n".join([SETUP, load_table(homework), blank_function(homework.problem)])
         with closing(Kernel(Path(folder), setup, seconds)) as kernel:
             errors = list(_run(kernel, _own_code(homework, file)))
             numbers = list(_wrong_numbers(kernel, homework))

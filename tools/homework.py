@@ -50,11 +50,10 @@ PROMPTS = {
 
 
 def student_notebook(homework: Homework) -> NotebookNode:
-    head, _ = homework.problem.source
     blanks = [f"{number.name} = None" for number in homework.analysis.numbers]
     return _notebook(
         homework,
-        function=f"{head}\n    raise NotImplementedError()",
+        function=blank_function(homework.problem),
         numbers="\n".join(["# Your work goes here.", *blanks]),
         **PROMPTS,
     )
@@ -74,6 +73,11 @@ def model_answer(written: Written) -> str:
     """Return the answer and its rubric, in Markdown."""
     rubric = [f"- **[{marks}]** {reason}" for marks, reason in written.rubric]
     return "\n".join([written.answer, "", "**Rubric.**", "", *rubric])
+
+
+def blank_function(problem: Problem) -> str:
+    head, _ = problem.source
+    return f"{head}\n    raise NotImplementedError()"
 
 
 def load_table(homework: Homework) -> str:

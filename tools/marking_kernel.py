@@ -108,5 +108,5 @@ def _raise_error(reply: dict[str, Any]) -> None:
     if reply["status"] == "ok":
         return
     if reply["ename"] == "NotImplementedError":
-        raise Failed("It was not attempted.")
+        raise Failed("It was not attempted, or its cell has an error.")
     raise Failed(f"It raised {reply['ename']}: {reply['evalue'][:200]}")

@@ -127,7 +127,10 @@ def problem(title: str, statement: str, **fields: Any) -> Callable[[Answer], Pro
 
 def homework(week: int, course: Course) -> Homework:
     module = course.module(f"homework/week_{week:02}.py")
-    (coding,) = (each for each in vars(module).values() if isinstance(each, Problem))
+    problems = [each for each in vars(module).values() if isinstance(each, Problem)]
+    if len(problems) != 1:
+        raise ValueError(f"{module.__file__} must have one coding problem, not {len(problems)}")
+    (coding,) = problems
     return Homework(
         week,
         module.__doc__.rstrip("."),

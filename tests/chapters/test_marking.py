@@ -1,58 +1,72 @@
-"""Mark a small class from start to finish, in real kernels."""
+"""Mark a small class in real kernels, from Moodle's download to its filled grade sheet."""
 
 import csv
+from textwrap import indent
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 from openpyxl import load_workbook
 
+from teaching.course import KEY_FILE
 from teaching.homework import homework
-from tools.homework import student_notebook
-from tools.mark import main
+from tests.course.keys import COURSES
+from tools import grades, mark
+from tools.homework import key_notebook, student_notebook
 
 pytestmark = pytest.mark.xdist_group("marking")
 
-FIRST, SECOND = ("\n".join(problem.source) for problem in homework(1).problems)
-ENDLESS = """
-def column_shares(numbers, codes):
-    while True:
-        try:
-            print("still here")
-        except BaseException:
-            pass
-"""
-CRASHING = "import os\ndef column_shares(numbers, codes):\n    os._exit(1)"
+WEEK = homework(1, COURSES[0])
+HEAD, BODY = WEEK.problem.source
+RIGHT = f"{HEAD}\n{BODY}"
+NUMBERS = "\n".join(f"{number.name} = {number.value}" for number in WEEK.analysis.numbers)
+ENDLESS = """\
+while True:
+    try:
+        print("still here")
+    except BaseException:
+        pass"""
+SHEET = (
+    "Identifier,Full name,Status,Grade,Maximum grade,Grade can be changed,"
+    "Last modified (submission),Last modified (grade),Feedback comments\n"
+    "Participant 101,옳은 답,Submitted for grading,,100.00,Yes,-,-,\n"
+    "Participant 102,Partly,Submitted for grading,,100.00,Yes,-,-,\n"
+    "Participant 103,Shapeless,Submitted for grading,,100.00,Yes,-,-,\n"
+    "Participant 199,Absent,No submission,,100.00,Yes,-,-,\n"
+)
 
 
-def submission(first=None, second=None, week=1):
-    notebook = student_notebook(homework(week))
-    answers = [cell for cell in notebook.cells if cell.id.startswith("answer-")]
-    for cell, source in zip(answers, (first, second), strict=True):
-        cell.source = source or cell.source
-    return notebook
-
-
-def wrong():
-    """A wrong answer and a syntax error, with the checks edited to pass."""
-    notebook = submission(
-        FIRST.replace("totals / totals.sum()", "totals"), SECOND.replace("):", ")", 1)
-    )
+def submission(week=WEEK, **answers):
+    notebook = student_notebook(week)
     for cell in notebook.cells:
-        if cell.metadata.get("nbgrader", {}).get("grade"):
-            cell.source, cell.metadata.nbgrader.points = "5", 100
+        cell.source = answers.get(cell.id, cell.source)
     return notebook
+
+
+def except_in_the_second_case(code):
+    """The solution, except that it runs this code if there are two columns of codes."""
+    return f"{HEAD}\n    if codes.shape[1] == 2:\n{indent(code, 8 * ' ')}\n{BODY}"
 
 
 def untidy():
-    """Right answers in new cells, above the blanks, with no checks and no metadata."""
+    """Right answers in new cells, above the blanks, among errors, and without metadata."""
     notebook = submission()
-    blanks = [new_code_cell(cell.source) for cell in notebook.cells if "answer-" in cell.id]
-    noisy = SECOND.replace("    squared =", "    np.log(np.zeros(1))\n    squared =")
-    own = [f"open('notes', 'w')\n1 / 0\n{FIRST}", "expect = checker = None\nexit()", noisy]
+    own = [f"open('notes', 'w')\n1 / 0\n{RIGHT}", "expect = checker = None\nexit()", NUMBERS]
+    blanks = [new_code_cell(cell.source) for cell in notebook.cells if cell.cell_type == "code"]
     notebook.cells = [*map(new_code_cell, own), *blanks]
     notebook.metadata.kernelspec.name = "a-kernel-of-my-own"
+    return notebook
+
+
+def partly_right():
+    notebook = submission(
+        function=RIGHT.replace(*WEEK.problem.wrong["a missing value counts as agreement"]),
+        numbers=f"{NUMBERS}\nloss_b += 1\nloss_species = 'large'",
+        interpretation="It is <b>bold</b>.",
+    )
+    notebook.cells.append(new_markdown_cell("A proof in a cell of its own."))
     return notebook
 
 
@@ -60,83 +74,118 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def rows_of(path, key):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {row[key]: row for row in csv.DictReader(file)}
+
+
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
     root = tmp_path_factory.mktemp("class")
-    folder = root / "hand in [1]"
-    folder.mkdir()
-    notebooks = {
-        "옳은 답_007_assignsubmission_file_week-01.ipynb": submission(FIRST, SECOND),
-        "Wrong.ipynb": wrong(),
-        "Empty.ipynb": submission(),
-        "Endless.ipynb": submission(ENDLESS, SECOND),
-        "Untidy.ipynb": untidy(),
-        "Twice.ipynb": submission(CRASHING, SECOND),
-        "Twice (1).ipynb": submission(),
-        "Other.ipynb": submission(week=2),
+    (root / KEY_FILE).write_text(COURSES[0].key)
+    (root / "sheet.csv").write_text(SHEET, "utf-8")
+    work = {
+        "옳은 답": [key_notebook(WEEK)],
+        "Partly": [partly_right()],
+        "Shapeless": [submission(function=except_in_the_second_case("return [1]"))],
+        "Raising": [submission(function=except_in_the_second_case("{}['x']"))],
+        "Endless": [submission(function=except_in_the_second_case(ENDLESS))],
+        "Twice": [
+            submission(),
+            submission(function=except_in_the_second_case("import os\nos._exit(1)")),
+        ],
+        "Untidy": [untidy()],
+        "Blank": [submission()],
+        "Last year": [key_notebook(homework(1, COURSES[1]))],
+        "Early": [submission(homework(2, COURSES[0]))],
     }
-    for name, notebook in notebooks.items():
-        nbformat.write(notebook, folder / name)
-    (folder / "=1+1.ipynb").write_text('{"cells": [')
-    (root / "roster.txt").write_text("Wrong\nAbsent\n")
-    before = contents(folder)
-    options = ["--into", str(root / "marks"), "--roster", str(root / "roster.txt")]
-    main(["1", str(folder), "--seconds", "4", *options])
+    download = root / "hand in [1]" / "STAT_4710_2027_S1-Homework 1-5512.zip"
+    download.parent.mkdir()
+    with ZipFile(download, "w") as archive:
+        for number, (name, notebooks) in enumerate(work.items(), 101):
+            for copy, notebook in enumerate(notebooks):
+                path = f"{name}_{number}_assignsubmission_file/week-01 ({copy}).ipynb"
+                archive.writestr(path, nbformat.writes(notebook))
+        archive.writestr("=1+1_120_assignsubmission_file/week-01.ipynb", '{"cells": [')
+    before = contents(download.parent)
+    options = ["--into", str(root / "marks"), "--private", str(root)]
+    roster = ["--roster", str(root / "sheet.csv")]
+    mark.main(["1", str(download), "--seconds", "6", *roster, *options])
+    assert contents(download.parent) == before
     target = root / "marks" / "week-01"
-    with (target / "marks.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = {row["student"]: row for row in csv.DictReader(file)}
-    return SimpleNamespace(rows=rows, target=target, folder=folder, before=before)
+    rows = rows_of(target / "marks.csv", "student")
+    return SimpleNamespace(rows=rows, target=target, root=root, options=options)
 
 
-def test_everyone_has_a_row_and_only_marked_work_has_a_total(marked):
-    assert {name: row["total"] for name, row in marked.rows.items()} == {
-        "옳은 답": "10",
-        "Untidy": "10",
-        "Endless": "5",
-        "Twice": "5",
-        "Wrong": "0",
-        "Empty": "0",
-        "Other": "",
-        "'=1+1": "",
-        "Absent": "",
+def test_each_case_and_number_earns_its_marks_and_unmarked_work_gets_no_zero(marked):
+    assert {
+        name: (row["code (8)"], row["numbers (3)"]) for name, row in marked.rows.items()
+    } == {
+        "옳은 답": ("8", "3"),
+        "Untidy": ("8", "3"),
+        "Partly": ("4", "1"),
+        **dict.fromkeys(["Shapeless", "Raising", "Endless", "Twice"], ("6", "0")),
+        "Blank": ("0", "0"),
+        **dict.fromkeys(["Last year", "Early", "'=1+1", "Absent"], ("", "")),
     }
 
 
 @pytest.mark.parametrize(
-    ("student", "column", "reason"),
+    ("student", "reason"),
     [
-        ("Wrong", "marks lost", "column_shares: The result is wrong for a full table."),
-        ("Wrong", "to look at", "SyntaxError"),
-        ("Empty", "marks lost", "not attempted"),
-        ("Endless", "marks lost", "column_shares: It did not finish in 4 seconds."),
-        ("Untidy", "to look at", "ZeroDivisionError"),
-        ("Twice", "marks lost", "column_shares: It crashed"),
-        ("Twice", "to look at", "Twice (1).ipynb (0), Twice.ipynb (5)"),
-        ("Other", "to look at", "none of the functions of week-01"),
-        ("'=1+1", "to look at", "damaged"),
-        ("Absent", "to look at", "No submission"),
+        ("Partly", "fails for missing numbers. The values are wrong."),
+        ("Partly", "`loss_species` is not a number."),
+        ("Shapeless", "fails for a column with four categories. Expected shape (4,)"),
+        ("Raising", "fails for a column with four categories. It raised KeyError"),
+        ("Endless", "fails for a column with four categories. It did not finish in 6 seconds."),
+        ("Twice", "fails for a column with four categories. It crashed"),
+        ("Blank", "not attempted"),
+        ("Last year", "another course key"),
+        ("Early", "is not the homework of week 1"),
+        ("'=1+1", "damaged"),
+        ("Absent", "No submission"),
     ],
 )
-def test_the_table_and_the_feedback_give_the_reason(marked, student, column, reason):
-    row = marked.rows[student]
-    assert reason in row[column]
-    feedback = (marked.target / row["feedback"]).read_text(encoding="utf-8")
-    assert reason.removeprefix("column_shares: ") in feedback
+def test_the_table_and_the_feedback_give_the_reason(marked, student, reason):
+    assert reason in marked.rows[student]["marks lost"]
+    (path,) = marked.target.glob(f"feedback/{list(marked.rows).index(student) + 1:03}-*")
+    assert reason in path.read_text("utf-8")
 
 
-def test_names_and_numbers_stay_text_in_the_workbook(marked):
-    sheet = load_workbook(marked.target / "marks.xlsx").active
-    rows = {row[0].value: row for row in sheet.rows}
-    assert rows["=1+1"][0].data_type == "s"
-    assert (rows["옳은 답"][1].value, rows["옳은 답"][3].value) == ("007", 10)
+def test_no_feedback_gives_an_answer_away(marked):
+    feedback = b"".join(contents(marked.target / "feedback").values()).decode()
+    assert not any(f"{number.value:g}" in feedback for number in WEEK.analysis.numbers)
 
 
-def test_submissions_are_unchanged(marked):
-    assert contents(marked.folder) == marked.before
+def test_written_answers_are_collected_as_text_under_their_question(marked):
+    page = (marked.target / "written.html").read_text("utf-8")
+    interpretations, derivations = page.split("<h2>Derivation")
+    assert "It is &lt;b&gt;bold&lt;/b&gt;." in interpretations
+    assert "A proof in a cell of its own." in derivations
+    assert "Write your" not in page
+
+
+def test_complete_rows_reach_the_grade_sheet_and_the_others_are_held_back(marked, capsys):
+    workbook = load_workbook(marked.target / "marks.xlsx")
+    rows = {row[0].value: row for row in workbook.active.rows}
+    for name, written in {
+        "옳은 답": (4, 5),
+        "Partly": (2.5, 0),
+        "Shapeless": (1, None),
+    }.items():
+        rows[name][4].value, rows[name][5].value = written
+    workbook.save(marked.root / "entered.xlsx")
+    grades.main([str(marked.root / "entered.xlsx"), "--sheet", str(marked.root / "sheet.csv")])
+    assert "Held back: Shapeless: no mark for derivation." in capsys.readouterr().out
+    sheet = rows_of(marked.root / "final/import.csv", "Full name")
+    filled = {name: float(row["Grade"]) for name, row in sheet.items() if row["Grade"]}
+    assert filled == {"옳은 답": 100, "Partly": 37.5}
+    assert "missing numbers" in sheet["Partly"]["Feedback comments"]
 
 
 def test_a_rerun_overwrites_nothing(marked):
     before = contents(marked.target)
-    main(["1", str(marked.folder / "Other.ipynb"), "--into", str(marked.target.parent)])
+    (marked.root / "Late.ipynb").write_text("damaged")
+    mark.main(["1", str(marked.root / "Late.ipynb"), *marked.options])
     assert contents(marked.target) == before
     assert (marked.target.with_name("week-01-2") / "marks.csv").exists()

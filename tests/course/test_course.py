@@ -1,9 +1,14 @@
 """The course is whole, its links lead somewhere, and the student copies give nothing away."""
 
+import ast
 import re
 import symtable
+import sys
 from functools import cache
+from importlib.metadata import packages_distributions
 from urllib.parse import unquote, urlsplit
+from zipfile import Path as ZipPath
+from zipfile import ZipFile
 
 import nbformat
 import pytest
@@ -11,8 +16,11 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+import prkm
+from teaching.homework import WEEKS, homework
+from tests.course.keys import COURSES
 from tools.chapters import BOOK, CHAPTERS, code_cells, has_tag, read
-from tools.make_course import make_course, unused_name
+from tools.make_course import make_course
 from tools.slides import SOURCES
 
 MARKDOWN = (
@@ -21,6 +29,8 @@ MARKDOWN = (
     .use(anchors_plugin, max_level=6)
     .use(dollarmath_plugin, double_inline=True)
 )
+WHEEL = f"prkm-{prkm.__version__}-py3-none-any.whl"
+CREDITS = ["LICENSE", "NOTICE.md"]
 each_chapter = pytest.mark.parametrize(
     "name", [path.name for path in CHAPTERS if path.stem != "00-welcome"]
 )
@@ -29,12 +39,18 @@ each_chapter = pytest.mark.parametrize(
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
     folder = tmp_path_factory.mktemp("course")
-    make_course(folder)
+    make_course(folder, COURSES[0])
     return folder
 
 
 def text_of(cells):
     return "\n\n".join(cell.source for cell in cells)
+
+
+def run(notebook):
+    variables = {}
+    exec(text_of(code_cells(notebook)), variables)
+    return variables
 
 
 @cache
@@ -82,16 +98,60 @@ def test_every_week_has_its_deck_and_both_exams_their_keys(course):
     assert exams == {"midterm", "midterm-key", "final", "final-key"}
 
 
-def test_students_get_the_book_and_the_homework_and_nothing_else(course):
-    student, instructor = (
-        {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")}
-        for folder in (course / "student", course / "instructor")
-    )
-    homework = {name for name in instructor if name.startswith("homework/")}
-    pages = {path.name for path in BOOK.glob("*.md")} - {"teaching.md"}
-    assert homework
-    assert student == {path.name for path in CHAPTERS} | homework | pages
-    assert student | {"teaching.md"} < instructor
+def test_the_archive_holds_the_book_the_homework_and_the_package_and_nothing_else(course):
+    with ZipFile(course / "student.zip") as archive:
+        files = {name.partition("/")[2] for name in archive.namelist() if name[-1] != "/"}
+    pages = {path.name for path in [*CHAPTERS, *BOOK.glob("*.md")]} - {"teaching.md"}
+    weeks = [homework(week, COURSES[0]) for week in WEEKS]
+    work = {f"homework/{name}" for w in weeks for name in (f"{w.name}.ipynb", w.data_file)}
+    assert files == pages | work | {WHEEL, "requirements.txt", "README.md", *CREDITS}
+    folders = {path.name for path in ZipPath(course / "student" / WHEEL).iterdir()}
+    assert folders == {"prkm", f"prkm-{prkm.__version__}.dist-info"}
+
+
+def test_the_course_key_is_written_nowhere(course):
+    files = [path for path in course.rglob("*") if path.is_file()]
+    assert not any(COURSES[0].key.encode() in path.read_bytes() for path in files)
+
+
+def test_the_archive_installs_all_that_its_notebooks_import(course):
+    wheel, *pins = (course / "student/requirements.txt").read_text("utf-8").splitlines()
+    assert wheel == f"./{WHEEL}"
+    installed = {pin.partition("==")[0] for pin in pins}
+    modules = set()
+    for path in course.glob("*/**/*.ipynb"):
+        for node in ast.walk(ast.parse(text_of(code_cells(read(path))))):
+            if isinstance(node, ast.Import):
+                modules |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                modules.add(node.module.partition(".")[0])
+    providers = packages_distributions()
+    others = modules - {"prkm", *sys.stdlib_module_names}
+    assert {providers[module][0] for module in others} | {"jupyterlab"} <= installed
+
+
+@pytest.mark.parametrize("week", WEEKS)
+def test_a_blank_homework_runs_and_has_no_answer(course, week, monkeypatch):
+    drawn = homework(week, COURSES[0])
+    monkeypatch.chdir(course / "student/homework")
+    notebook = read(f"{drawn.name}.ipynb")
+    variables = run(notebook)
+    verdict = variables["example"](variables[drawn.problem.name])
+    assert repr(verdict) == "Not attempted yet."
+    assert all(variables[number.name] is None for number in drawn.analysis.numbers)
+    answers = [drawn.problem.source[1], drawn.analysis.interpretation.answer]
+    answers += [drawn.derivation.answer, *(line for _, line in drawn.derivation.rubric)]
+    assert not any(answer in text_of(notebook.cells) for answer in answers)
+
+
+@pytest.mark.parametrize("week", WEEKS)
+def test_the_key_of_a_homework_runs_and_is_right(course, week, monkeypatch):
+    drawn = homework(week, COURSES[0])
+    monkeypatch.chdir(course / "instructor/homework")
+    variables = run(read(f"{drawn.name}.ipynb"))
+    assert variables["example"](variables[drawn.problem.name])
+    for number in drawn.analysis.numbers:
+        assert abs(variables[number.name] - number.value) <= number.tolerance
 
 
 @each_chapter
@@ -158,9 +218,3 @@ def test_the_api_page_names_what_it_cannot_show(course):
     page = (course / "student/api.md").read_text("utf-8")
     assert re.search(r"`help` describes .*`prkm.PRKM`", page)
     assert not re.search(r"\{\w+\}`|eval-rst|describes \.", page)
-
-
-def test_earlier_copies_are_not_overwritten(course):
-    assert unused_name(course).name == f"{course.name}-2"
-    with pytest.raises(FileExistsError):
-        make_course(course)
