@@ -203,8 +203,8 @@ def derivation(rng: np.random.Generator) -> Written:
         In a mixture of $K$ normal distributions in one variable, cluster $k$ has the mean $m_k$
         and its own precision $\tau_k = 1 / \sigma_k^2$. The likelihood is unbounded, since one
         cluster can shrink onto a single row. Give the precisions independent gamma priors, with
-        $\log p(\tau_k) = \frac\nu2 (\log \tau_k - v \tau_k)$ plus a constant, where $\nu$ and
-        $v$ are positive. The means and weights have no prior.
+        $\log p(\tau_k) = \frac\nu2 (\log \tau_k - \sigma_0^2 \tau_k)$ plus a constant, where
+        $\nu$ and $\sigma_0^2$ are positive. The means and weights have no prior.
 
         1. Derive the MAP M-step for $m_k$ and $\sigma_k^2$. Describe the prior in terms of
            pseudo-observations.
@@ -213,20 +213,20 @@ def derivation(rng: np.random.Generator) -> Written:
            largest precision.
         3. A cluster has the responsibilities $\gamma = (@gamma)$ for the rows $x = (@x)$, and
            none for any other row. Find its new variance with no prior, and with $\nu = @nu$
-           and $v = @v$.
+           and $\sigma_0^2 = @v$.
         """
     answer = r"""
         **1.** Write $N_k = \sum_i \gamma_{ik}$ and $R_k = \sum_i \gamma_{ik} (x_i - m_k)^2$.
         The terms of the ELBO plus the log-prior that contain $m_k$ or $\tau_k$ are
 
-        $$ \frac{N_k + \nu}{2} \log \tau_k - \frac{\tau_k}{2} (R_k + \nu v). $$
+        $$ \frac{N_k + \nu}{2} \log \tau_k - \frac{\tau_k}{2} (R_k + \nu \sigma_0^2). $$
 
         For any $\tau_k$, the best mean minimises $R_k$, so $m_k = \sum_i \gamma_{ik} x_i / N_k$
         as before. The expression is concave in $\tau_k$, and its derivative is zero where
 
-        $$ \sigma_k^2 = \frac{1}{\tau_k} = \frac{R_k + \nu v}{N_k + \nu}. $$
+        $$ \sigma_k^2 = \frac{1}{\tau_k} = \frac{R_k + \nu \sigma_0^2}{N_k + \nu}. $$
 
-        The prior adds $\nu$ pseudo-observations, each with the squared residual $v$.
+        The prior adds $\nu$ pseudo-observations, each with the squared residual $\sigma_0^2$.
 
         **2.** Let $\tau$ be the largest precision. No cluster's density exceeds
         $\sqrt{\tau / 2\pi}$, so neither does their weighted mean, and
@@ -234,7 +234,8 @@ def derivation(rng: np.random.Generator) -> Written:
         $a \log t - bt$ has a finite maximum, at $t = a/b$. So each of the other $K - 1$
         log-priors is at most a constant, and
 
-        $$ \Phi \le \frac{N + \nu}{2} \log \tau - \frac{\nu v}{2} \tau + \text{constant}. $$
+        $$ \Phi \le \frac{N + \nu}{2} \log \tau - \frac{\nu \sigma_0^2}{2} \tau +
+        \text{constant}. $$
 
         This has the same form, so it has a finite maximum too.
 
@@ -253,9 +254,9 @@ def derivation(rng: np.random.Generator) -> Written:
         ),
         [
             (1, "The terms of the ELBO with the log-prior, and the unchanged mean."),
-            (1, r"The variance, read as $\nu$ pseudo-observations with squared residual $v$."),
+            (1, r"The variance, read as $\nu$ pseudo-observations of variance $\sigma_0^2$."),
             (1, "Bounds the log-likelihood in terms of the largest precision."),
-            (1, r"Completes the proof: the term $-\nu v \tau / 2$ outgrows the logarithm."),
+            (1, r"Completes the proof: $-\nu \sigma_0^2 \tau / 2$ outgrows the logarithm."),
             (1, "Both variances, to two decimals."),
         ],
     )
