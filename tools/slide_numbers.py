@@ -20,7 +20,7 @@ from tools.chapters import CHAPTERS, code_cells, has_tag, read
 
 BRACES = re.compile(r"\{\{(?!\{)(.*?)(\}\}|$)", re.MULTILINE)
 REFERENCE = re.compile(r"(F?\d+): (.+?)(?: @ (.+?))?(?: => (\S+))?")
-# The guards make it a whole number, and never the first or last digits of one.
+# The lookarounds stop it from matching only a part of a number.
 NUMBER = r"(?<![\d.+-])(?<!\d,)([-+]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?)(?![.,]?\d)"
 
 
@@ -46,7 +46,7 @@ def single_spaced(text: str) -> str:
 
 def grid(part: Tag) -> list[list[str]]:
     """Return the rows of a table's head or body, repeating each label that spans several."""
-    rows = defaultdict(dict)
+    rows: dict[int, dict[int, str]] = defaultdict(dict)
     for top, row in enumerate(part("tr")):
         for cell in row(["th", "td"]):
             left = min(set(range(len(rows[top]) + 1)) - rows[top].keys())
@@ -58,6 +58,8 @@ def grid(part: Tag) -> list[list[str]]:
 
 def table_cells(table: Tag) -> Iterator[tuple[str, str]]:
     """Yield the place and the text of each cell of a table from pandas."""
+    if not table.tbody.tr:
+        return
     levels = len(table.tbody.tr("th"))
     columns = [" / ".join(filter(None, each)) for each in zip(*grid(table.thead), strict=True)]
     for row in grid(table.tbody):
@@ -68,7 +70,7 @@ def table_cells(table: Tag) -> Iterator[tuple[str, str]]:
 def printed_by(cell: NotebookNode) -> Iterator[Printed]:
     for output in cell.outputs:
         media = output.get("data", {})
-        if "<table" in media.get("text/html", ""):
+        if 'class="dataframe"' in media.get("text/html", ""):
             table = BeautifulSoup(media["text/html"], "html.parser").table
             yield from (Printed(text, cell.source, place) for place, text in table_cells(table))
         elif media.keys() <= {"text/plain"}:

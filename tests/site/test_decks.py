@@ -112,6 +112,19 @@ def test_punctuation_stays_on_the_line_of_its_maths(browser, tmp_path):
         assert line["y"] + line["height"] - maths["y"] < 2 * maths["height"]
 
 
+def test_the_notes_give_each_slides_time_and_the_time_elapsed(browser, tmp_path):
+    source = "".join(f"# Title\nNotes ({minutes} min): Talk.\n" for minutes in (3, 12, 5))
+    (tmp_path / "week-01.md").write_text(source)
+    write_decks(tmp_path, sources=tmp_path)
+    with opened(browser, tmp_path / "week-01.html") as page:
+        assert page.locator(".notes .timing").all_text_contents() == [
+            "3 min, from minute 0 to 3 of 20.",
+            "12 min, from minute 3 to 15 of 20.",
+            "5 min, from minute 15 to 20 of 20.",
+        ]
+    assert "<td>20 min</td>" in (tmp_path / "index.html").read_text("utf-8")
+
+
 def test_an_answer_waits_for_a_key(browser, folder):
     with opened(browser, folder / "week-09.html") as page:
         go_to(page, "blockquote")
