@@ -1,5 +1,6 @@
 """Final examination."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import combinations, product
@@ -11,6 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.random import Generator
 from scipy.special import comb, expit, softmax
+from scipy.stats import chi2
 from sklearn.datasets import load_wine
 
 from prkm import PRKM, datasets
@@ -24,7 +26,10 @@ MINUTES = 150
 def _part(question: str, answer: str, rubric: list[tuple[int, str]], **values: Any) -> Written:
     """Fill in a part. Its answer boxes each number that a test recomputes."""
     lines = [(marks, fill(reason, **values)) for marks, reason in rubric]
-    return Written(fill(question, **values), fill(answer, **values), lines)
+    answer = fill(answer, **values)
+    # TeX leaves too little space after a comma to tell decimals apart.
+    answer = re.sub(r"\\boxed\{.*?\}", lambda box: box[0].replace(",", r",\;"), answer)
+    return Written(fill(question, **values), answer, lines)
 
 
 def _table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> str:
@@ -150,7 +155,7 @@ def _adjusted_rand(counts: np.ndarray) -> Written:
 # Each variant changes the noise of PRKM, so its M-step is not the one in the book.
 NOISE_MODELS = {
     "by variable": dict(
-        model=r"Give variable $j$ its own noise variance $\psi_j$, in place of "
+        model=r"Variable $j$ has its own noise variance $\psi_j$, in place of "
         r"$\varepsilon$.",
         task=r"Derive the M-step for $a_j$ and $\psi_j$.",
         objective=r"\sum_j \Big[ N \log \psi_j + \frac{1}{\psi_j} \sum_k D_{kj} \Big]",
@@ -161,7 +166,7 @@ NOISE_MODELS = {
         name=r"\psi_1, \psi_2",
     ),
     "by cluster": dict(
-        model=r"Give cluster $k$ its own noise variance $\varepsilon_k$, in place of "
+        model=r"Cluster $k$ has its own noise variance $\varepsilon_k$, in place of "
         r"$\varepsilon$.",
         task=r"Derive the update of $a_j$ with the $\varepsilon_k$ fixed, and then that of "
         r"$\varepsilon_k$ with $a$ fixed.",
@@ -175,8 +180,8 @@ NOISE_MODELS = {
         name=r"\varepsilon_1, \varepsilon_2",
     ),
     "known ratios": dict(
-        model=r"Let the noise variance in cluster $k$ be $c_k \varepsilon$, where the "
-        r"constants $c_k > 0$ are known.",
+        model=r"The noise variance in cluster $k$ is $c_k \varepsilon$, where "
+        r"the constants $c_k > 0$ are known.",
         task=r"Derive the M-step for $a_j$ and $\varepsilon$.",
         constants="The constants are $c_1 = 1$ and $c_2 = @c$.",
         objective=r"NJ \log \varepsilon + \frac{1}{\varepsilon} \sum_{k,j} \frac{D_{kj}}{c_k}",
@@ -187,8 +192,8 @@ NOISE_MODELS = {
         name=r"\varepsilon",
     ),
     "prior": dict(
-        model=r"Give $a$ the prior $\mathcal N(0, (\varepsilon / c) I)$, where $c > 0$ is "
-        "known, so that the M-step also adds the log of this density to what it maximises.",
+        model=r"The vector $a$ has the prior $\mathcal N(0, (\varepsilon / c) I)$, where "
+        "$c > 0$ is known, so the M-step adds the log of this density to what it maximises.",
         task=r"Derive the M-step for $a_j$ and $\varepsilon$.",
         constants="The constant is $c = @c$.",
         objective=r"(N + 1) J \log \varepsilon"
@@ -299,7 +304,9 @@ def _e_step(
 def _derive_m_step(variant: str) -> Written:
     return _part(
         r"""
-        Now change the model. @model The E-step has given the responsibilities $\gamma_{ik}$,
+        Now the model is changed. @model
+
+        The E-step has given the responsibilities $\gamma_{ik}$,
         and the moments $e_{ik} = \mathrm E[y \mid x_i, k]$ and
         $V_{ik} = \mathrm E[y^2 \mid x_i, k]$. Write down the terms of the expected
         complete-data log-likelihood that contain $a$ or the noise. @task Use the sums
@@ -352,7 +359,7 @@ def _apply_m_step(
         @table
         """,
         r"""
-        First $a = (\boxed{@a})^\top$. Then $D_{1j}$ is $@first$ and $D_{2j}$ is $@second$, so
+        First $a = (\boxed{@a})^\top$. Then $D_{1j}$ is @first and $D_{2j}$ is @second, so
         $@name = \boxed{@noise}$.
 
         The ELBO is a lower bound on the log-likelihood, and the E-step makes the two equal.
@@ -601,9 +608,11 @@ def _random_starts(success: float, good: float, bad: int) -> Written:
         On some data, FCM from random rows reaches the global optimum with probability
         @success, and its centres then have an error of @good. Otherwise it stops at a local
         optimum, with an error of @bad. From the density it always reaches the global optimum.
-        Find the ratio of the mean errors, random to density. How many independent random
-        starts reach the global optimum at least once with probability 0.99 or more? Does the
-        ratio show that the density gives more accurate centres than the best of those starts?
+
+        Find the ratio of the mean error from random rows to that from the density. How many
+        independent random starts are needed to reach the global optimum with probability at
+        least 0.99? Does the ratio show that the density gives more accurate centres than the
+        best of those starts?
         """,
         r"""
         The random mean is @mean, so the ratio is $\boxed{@ratio}$. We need
@@ -643,10 +652,10 @@ FALSE_EVIDENCE = {
     "BIC is much lower for several clusters than for one": "BIC counts the normal components "
     "that the density needs. One skewed or heavy-tailed population needs several, and with "
     "enough rows BIC always divides it.",
-    "the rows, projected on the line through two fitted centres, fail the dip test of "
-    "unimodality": "The line was chosen to separate these very rows, and the test's reference "
-    "samples went through no such search. This is double dipping, and makes the $p$-value too "
-    "small.",
+    "the dip test rejects unimodality when the rows are projected on the line through two "
+    "fitted centres": "The line was chosen to separate these very rows, and the test's "
+    "reference samples went through no such search. This is double dipping, and makes the "
+    "$p$-value too small.",
 }
 
 
@@ -673,16 +682,22 @@ def choosing_k(rng: Generator) -> Question:
         J=J,
         Q=Q,
     )
-    exceeding, claim = rng.integers(0, 10), _pick(rng, FALSE_EVIDENCE)
-    R = rng.choice([49, 99, 199])
-    parts = [_read_criteria(bic, icl), _one_more(bic, N, Q, exceeding, R), _evidence(claim)]
+    K, R = rng.integers(1, CLUSTERS[-1]), rng.choice([49, 99, 199])
+    # The bootstrap is only supposed, so draw a count that is plausible for this statistic.
+    statistic = 2 * N * (fits[K].score(X) - fits[K - 1].score(X))
+    exceeding = rng.binomial(R, chi2.sf(statistic, 2 * (Q + 1)))
+    parts = [
+        _read_criteria(bic, icl),
+        _one_more(bic, K, N, Q, exceeding, R),
+        _evidence(_pick(rng, FALSE_EVIDENCE)),
+    ]
     return Question(
         "How many clusters, if any?",
         [10, 11],
         20,
         text,
         parts,
-        given=dict(X=X, fits=fits, Q=Q, exceeding=exceeding, R=R),
+        given=dict(X=X, fits=fits, K=K, exceeding=exceeding, R=R),
         plot=partial(_plot_criteria, bic, icl),
         alt="Two line charts: BIC and ICL against the number of clusters, from 1 to 5.",
     )
@@ -694,6 +709,7 @@ def _plot_criteria(bic: np.ndarray, icl: np.ndarray, figure: Figure) -> None:
         ax.set(xlabel="clusters, $K$", ylabel=name, xticks=CLUSTERS)
         ax.locator_params(axis="y", nbins=10, steps=[1, 2, 5, 10])
         ax.ticklabel_format(axis="y", useOffset=False)
+        ax.yaxis.minorticks_on()
         ax.grid(color="0.75", linewidth=0.5)
 
 
@@ -743,34 +759,38 @@ def _read_criteria(bic: np.ndarray, icl: np.ndarray) -> Written:
     )
 
 
-def _one_more(bic: np.ndarray, N: int, Q: int, exceeding: int, R: int) -> Written:
-    change = round(bic[-1] - bic[-2], 1)
+def _one_more(bic: np.ndarray, K: int, N: int, Q: int, exceeding: int, R: int) -> Written:
+    change = round(bic[K] - bic[K - 1], 1)
     statistic, p = (Q + 1) * log(N) - change, (1 + exceeding) / (1 + R)
     ensure(abs(change) >= 1 and statistic >= 1 and abs(p - 0.05) > 0.004)
     return _part(
         r"""
-        From $K = 4$ to $K = 5$, BIC @moves by @size. How many free parameters does the fifth
-        cluster add? Find the likelihood-ratio statistic $2(\ell_5 - \ell_4)$, and say why it
-        should not be compared with a $\chi^2$ distribution. Suppose that a parametric
-        bootstrap of @R tables gives a statistic at least as large in @exceeding of them. From
-        which model are the tables drawn? Find the $p$-value, and decide at the level 0.05.
+        From $K = @K$ to $K = @next$, BIC @moves by @size. How many free parameters does the new
+        cluster add? Find the likelihood-ratio statistic $2(\ell_@next - \ell_@K)$, and say why
+        it should not be compared with a $\chi^2$ distribution.
+
+        Suppose that a parametric bootstrap draws @R tables, and that the statistic is at least
+        as large in @exceeding of them. From which model are the tables drawn? Find the
+        $p$-value, and decide at the level 0.05.
         """,
         r"""
         It adds a weight and a latent mean, or $Q + 1 = \boxed{@added}$ parameters. So the
         statistic is $@added \log @N @sign @size = \boxed{@statistic}$. Under the null
-        hypothesis the fifth weight is 0, on the boundary of the parameter space, and the fifth
+        hypothesis the new weight is 0, on the boundary of the parameter space, and the new
         centre is not identifiable. The regularity conditions of the $\chi^2$ limit fail.
 
-        The tables are drawn from the fitted model with four clusters. The data count as one
-        more table, so $p = (1 + @exceeding) / (1 + @R) = \boxed{@p}$. We **@decision** four
-        clusters in favour of five.
+        The tables are drawn from the fitted model with $K = @K$. The data count as one
+        more table, so $p = (1 + @exceeding) / (1 + @R) = \boxed{@p}$. We **@decision**
+        $K = @K$ in favour of $K = @next$.
         """,
         [
             (2, "One for the parameters, and one for the statistic."),
             (1, "The boundary, or the lack of identifiability."),
-            (1, "The fitted model with four clusters."),
+            (1, "The fitted model with $K = @K$."),
             (2, "One for the $p$-value, and one for the decision."),
         ],
+        K=K,
+        next=K + 1,
         moves="rises" if change > 0 else "falls",
         sign="-" if change > 0 else "+",
         size=abs(change),
@@ -794,10 +814,11 @@ def _evidence(claim: str) -> Written:
         """
         @reason
 
-        Take as the null hypothesis one unimodal population (or one normal population, as in
-        SigClust). Draw reference tables from it, repeat the whole analysis on each, including
-        the search for clusters, and compare a statistic of separation with that of the data.
-        Or choose a direction on half of the rows, and apply the dip test to the other half.
+        Take as the null hypothesis one unimodal population. Draw reference tables from such a
+        population, repeat the whole analysis on each, including the search for clusters, and
+        compare a statistic of separation with that of the data. Or choose a direction on half
+        of the rows, and apply the dip test to the other half. Accept SigClust, with its null
+        hypothesis of one normal population.
         """,
         [
             (2, "Why one population can give this result; 1 for only naming the fault."),
@@ -828,10 +849,11 @@ def latent_classes(rng: Generator) -> Question:
     text = fill(
         """
         Latent class models were fitted by EM to five yes-or-no items, for $N = @N$ adults from
-        the American health survey NHANES. The first table compares the models. The second
-        gives the weights and the probabilities of "yes" in the model with two classes.
+        the American health survey NHANES. The first table compares the models.
 
         @fit
+
+        The second gives the weights, and the probabilities of yes, for two classes.
 
         @profile
         """,
@@ -1025,30 +1047,17 @@ def _local_dependence(weights: np.ndarray, yes: np.ndarray, answers: pd.DataFram
 # Question 6
 
 MECHANISMS = {
-    "a fault destroys a random tenth of its readings": (
-        "MCAR",
-        "the loss does not depend on any value, so it can be ignored",
-    ),
-    "a technician measures it only on days that are chosen by lot": (
-        "MCAR",
-        "the loss does not depend on any value, so it can be ignored",
-    ),
-    "it is usually not measured when the recorded $x_1$ is high": (
-        "MAR",
-        "the loss depends only on an observed value, so it can be ignored",
-    ),
-    "it is measured for all rows with a low $x_1$, and for a random half of the others": (
-        "MAR",
-        "the loss depends only on an observed value, so it can be ignored",
-    ),
-    "its instrument often gives no reading when the true value is high": (
-        "MNAR",
-        "the loss depends on the missing value itself, so ignoring it biases the fit",
-    ),
-    "its readings below a detection limit are left blank": (
-        "MNAR",
-        "the loss depends on the missing value itself, so ignoring it biases the fit",
-    ),
+    "MCAR": "does not depend on any value, so the mechanism can be ignored",
+    "MAR": "depends only on an observed value, so the mechanism can be ignored",
+    "MNAR": "depends on that value itself, so ignoring the mechanism biases the fit",
+}
+CAUSES = {
+    "a fault destroys a random tenth of its readings": "MCAR",
+    "a technician measures it only on days that are chosen at random": "MCAR",
+    "it is usually not measured when the recorded $x_1$ is high": "MAR",
+    "it is measured for all rows with a low $x_1$, and a random half of the others": "MAR",
+    "its instrument often gives no reading when the true value is high": "MNAR",
+    "its readings below a detection limit are left blank": "MNAR",
 }
 SHAPES = {
     "two long clusters cross at a common centre, like an X": (
@@ -1082,7 +1091,7 @@ def extensions(rng: Generator) -> Question:
         covariance=rng.choice([-3, -2, -1, 1, 2, 3]),
         x=rng.integers(1, 6),
     )
-    small, middle = rng.integers(1, 4), rng.integers(3, 9) * 5
+    small, middle = rng.integers(1, 4), rng.integers(15, 41)
     prior = dict(
         counts=np.array([small, middle, rng.choice([100, 120, 150]) - small - middle]),
         alpha=rng.integers(3, 10),
@@ -1090,7 +1099,7 @@ def extensions(rng: Generator) -> Question:
     )
     parts = [
         _relatives(_pick(rng, SHAPES), **sizes),
-        _missing_value(_pick(rng, MECHANISMS), **gap),
+        _missing_value(_pick(rng, CAUSES), **gap),
         _prior_on_weights(**prior),
     ]
     text = "The three parts are independent."
@@ -1142,16 +1151,20 @@ def _missing_value(
     ensure(gamma > 0.1)
     ensure(exponents[0] != exponents[1] and exponents.all())
     means = centres[:, 1] + covariance / variances[0] * (x - centres[:, 0])
+    ensure(abs(means[0] - means[1]) >= 2)
     return _part(
         r"""
         Two normal clusters have the weights @weight and @other, and the centres $(@first)$ and
         $(@second)$. In both, $x_1$ and $x_2$ have the variances $M_{11} = @M11$ and
         $M_{22} = @M22$, and the covariance $M_{12} = @M12$. Given $x_1$, the mean of $x_2$ in
-        cluster $k$ is $m_{k2} + (M_{12} / M_{11})(x_1 - m_{k1})$. A row has $x_1 = @x$, and
-        its $x_2$ is missing. Find its responsibilities, and the expectation of its $x_2$. What
-        goes wrong if we fill in such expectations and refit as if they were observed? Suppose
-        that $x_2$ is sometimes missing because @cause. Name this mechanism, and say whether
-        maximum likelihood may ignore it.
+        cluster $k$ is $m_{k2} + (M_{12} / M_{11})(x_1 - m_{k1})$, where $m_k$ is the centre.
+
+        A row has $x_1 = @x$, and its $x_2$ is missing completely at random. Find its
+        responsibilities, and the expectation of its $x_2$. What goes wrong if we fill in such
+        expectations and refit as if they were observed?
+
+        In another study, $x_2$ is sometimes missing because @cause. Name this mechanism, and
+        say whether maximum likelihood may ignore it.
         """,
         r"""
         The responsibilities use the density of $x_1$ alone. They are proportional to
@@ -1160,7 +1173,7 @@ def _missing_value(
 
         Filled-in values lack the conditional variance, which EM adds back, so the refit
         underestimates the variances. (They can also fall between the clusters.) The mechanism
-        is **@mechanism**: @reason.
+        is **@mechanism**: the chance that a value is missing @reason.
         """,
         [
             (2, "One for using the density of $x_1$ alone, and one for the responsibilities."),
@@ -1182,8 +1195,8 @@ def _missing_value(
         gamma=gamma,
         means=means,
         imputed=gamma @ means,
-        mechanism=MECHANISMS[cause][0],
-        reason=MECHANISMS[cause][1],
+        mechanism=CAUSES[cause],
+        reason=MECHANISMS[CAUSES[cause]],
     )
 
 

@@ -24,7 +24,7 @@ def questions(request):
 
 def boxed(part):
     boxes = re.findall(r"\\boxed\{(.*?)\}", part.answer)
-    return [float(number) for box in boxes for number in box.split(",")]
+    return [float(number) for box in boxes for number in box.split(r",\;")]
 
 
 def check(part, *values, within=6e-4):
@@ -189,9 +189,9 @@ def test_the_plot_of_bic_and_icl(questions):
     readings = bic[best], icl[best], entropy, entropy / np.log(2)
     check(question.parts[0], best + 1, icl.argmin() + 1, readings, within=0.51)
 
-    added, statistic, p = boxed(question.parts[1])
-    assert added == fits[4].n_parameters_ - fits[3].n_parameters_
-    assert statistic == pytest.approx(2 * (likelihood[4] - likelihood[3]), abs=0.06)
+    (added, statistic, p), K = boxed(question.parts[1]), given["K"]
+    assert added == fits[K].n_parameters_ - fits[K - 1].n_parameters_
+    assert statistic == pytest.approx(2 * (likelihood[K] - likelihood[K - 1]), abs=0.06)
     assert p == pytest.approx(np.mean(np.arange(given["R"] + 1) <= given["exceeding"]))
     assert says(question.parts[1]) == ("reject" if p <= 0.05 else "do not reject")
 
