@@ -836,7 +836,7 @@ PATTERNS = np.array(list(product([0, 1], repeat=N_ITEMS)))
 
 
 def latent_classes(rng: Generator) -> Question:
-    answers = _survey().sample(rng.integers(5, 36) * 100, random_state=rng)
+    answers = _survey().sample(rng.integers(4, 17) * 100, random_state=rng)
     answers = answers.sample(N_ITEMS, axis=1, random_state=rng)
     counts = (answers.to_numpy()[:, None] == PATTERNS).all(axis=2).sum(axis=0)
     fits = [_fit_classes(counts, K, rng) for K in range(1, 5)]
