@@ -4,6 +4,7 @@ Each file has a title for its docstring, ``MINUTES``, and ``QUESTIONS``: a list 
 that each draw one :class:`Question` from a random generator.
 """
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,6 +47,18 @@ class Exam:
     @property
     def marks(self) -> int:
         return sum(question.marks for question in self.questions)
+
+    @property
+    def identifier(self) -> str:
+        """A short hash of the questions, by which to match a paper with its key.
+
+        It includes the answers, since two draws may differ only in a figure.
+        """
+        words = [self.title]
+        for question in self.questions:
+            words += [question.title, question.text]
+            words += [text for part in question.parts for text in (part.question, part.answer)]
+        return hashlib.sha256("\0".join(words).encode()).hexdigest()[:8].upper()
 
 
 def exam(name: str, course: Course) -> Exam:
