@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.spatial.distance import cdist, squareform
 from scipy.special import comb, expit, factorial
 from sklearn.datasets import load_wine
 from sklearn.mixture import GaussianMixture
@@ -54,6 +54,7 @@ def _lead(values: np.ndarray) -> float:
 # Question 1
 
 BIRDS = np.array(list("ABCDEFGH"))
+MEASUREMENTS = np.array(["bill length", "bill depth", "flipper length", "body mass"])
 LINKAGES = {
     "single": "every distance from a bird of one to a bird of the other exceeds",
     "average": "the mean distance from a bird of one to a bird of the other exceeds",
@@ -62,33 +63,40 @@ LINKAGES = {
 
 
 @cache
-def _penguins() -> pd.DataFrame:
+def _penguins() -> np.ndarray:
     birds = load_penguins().data.dropna()
-    birds.columns = ["bill length", "bill depth", "flipper length", "body mass"]
-    return ((birds - birds.mean()) / birds.std()).round(1)
+    return ((birds - birds.mean()) / birds.std()).round(1).to_numpy()
 
 
 def dendrogram(rng: np.random.Generator) -> Question:
-    birds = _penguins().sample(2, axis=1, random_state=rng)
     linkage, moves = str(rng.choice(list(LINKAGES))), bool(rng.integers(2))
-    return _with_variant(_dendrogram, rng, birds.to_numpy(), birds.columns, linkage, moves)
+    return _with_variant(_dendrogram, rng, linkage, moves)
 
 
-def _dendrogram(
-    rng: np.random.Generator, birds: np.ndarray, names: pd.Index, linkage: str, moves: bool
-) -> Question:
-    X = rng.choice(birds, len(BIRDS), replace=False)
-    distances = np.sort(pdist(X))
-    ensure(distances[0] >= 0.2 and np.diff(distances).min() > 1e-6)  # so the tree is unique
+def _spread_out(rng: np.random.Generator, birds: np.ndarray) -> np.ndarray:
+    """Draw birds that are far enough apart for the lowest bars of a tree to be read."""
+    chosen = []
+    for _ in BIRDS:
+        chosen.append(birds[rng.integers(len(birds))])
+        birds = birds[cdist(birds, chosen[-1:])[:, 0] >= 0.3]
+    return np.array(chosen)
+
+
+def _dendrogram(rng: np.random.Generator, linkage: str, moves: bool) -> Question:
+    columns = rng.choice(len(MEASUREMENTS), 2, replace=False)
+    X, names = _spread_out(rng, _penguins()[:, columns]), MEASUREMENTS[columns]
     tree = hierarchy.linkage(X, linkage)
-    heights = np.r_[np.zeros(len(X)), tree[:, 2]]
-    ensure(tree[:, [2]] - heights[tree[:, :2].astype(int)] >= 0.1)  # no two bars look like one
-    step = rng.integers(2, 5)
-    cut = tree[step : step + 2, 2].mean().round(1)
-    ensure(abs(tree[:, 2] - cut) >= 0.12)
-    pair = np.sort(rng.choice(len(X), 2, replace=False))
+    heights = tree[:, 2]
+    below = np.r_[np.zeros(len(X)), heights][tree[:, :2].astype(int)].max(axis=1)
+    ensure(heights - below >= 0.02 * heights[-1])  # no two bars look like one
+    cuts = ((heights[2:-2] + heights[3:-1]) / 2).round(1)
+    cuts = cuts[abs(cuts[:, None] - heights).min(axis=1) >= 0.03 * heights[-1]]
+    ensure(len(cuts))
+    cut = rng.choice(cuts)
+    pair = rng.choice(np.argwhere(np.triu(squareform(hierarchy.cophenet(tree)) > cut)))
     text = """
-        Eight of the Palmer penguins have these standardised measurements. The figure is
+        Eight of the Palmer penguins have these measurements, standardised over all the birds.
+        The figure is
         their dendrogram, from agglomerative clustering with Euclidean distance.
 
         @table
@@ -96,7 +104,7 @@ def _dendrogram(
     parts = [
         _read_tree(tree, cut, pair),
         _name_linkage(X, tree, linkage, cut),
-        _lloyd_step(X, hierarchy.fcluster(tree, 2, "maxclust") - 1, moves),
+        _lloyd_step(X, np.sort(rng.choice(len(X), 2, replace=False)), moves),
     ]
     rows = [[name, *_fixed(values, 1)] for name, values in zip(names, X.T, strict=True)]
     return Question(
@@ -105,7 +113,7 @@ def _dendrogram(
         minutes=19,
         text=fill(text, table=_table(["bird", *BIRDS], *rows)),
         parts=parts,
-        given={"X": X, "names": list(names), "linkage": linkage, "cut": cut, "pair": pair},
+        given={"names": names, "tree": tree, "linkage": linkage, "cut": cut, "pair": pair},
         plot=partial(_draw_tree, tree),
         alt="A dendrogram with the birds A to H as its leaves, and a scale of heights.",
     )
@@ -127,15 +135,14 @@ def _sets(labels: np.ndarray) -> list[str]:
 
 def _read_tree(tree: np.ndarray, cut: float, pair: np.ndarray) -> Written:
     gaps = np.diff(tree[:, 2])
-    ensure(_lead(gaps) >= 0.25)
+    ensure(_lead(gaps) >= 0.06 * tree[-1, 2])
     widest = gaps.argmax()
     cophenetic = squareform(hierarchy.cophenet(tree))[tuple(pair)]
-    ensure(cophenetic > cut)
     return _part(
         """
         List the clusters of the cut at height @cut. Read off the cophenetic distance between
         @first and @second, to one decimal. How many clusters result from cutting where
-        successive heights differ most? Does that show that there are so many groups?
+        successive heights differ most? Does that show that there really are that many groups?
         """,
         r"""
         The clusters are @clusters. Birds @first and @second first share a cluster at height
@@ -167,7 +174,7 @@ def _name_linkage(X: np.ndarray, tree: np.ndarray, linkage: str, cut: float) -> 
     bird, cluster = triples[0, :2].astype(int)
     pair = tree[cluster - len(X), :2].astype(int)
     distances = cdist(X[[bird]], X[pair])[0]
-    ensure(np.ptp(distances) >= 0.5)  # the three heights can be told apart in the figure
+    ensure(np.ptp(distances) >= 0.4)  # the three heights can be told apart in the figure
     return _part(
         """
         At what height would @bird join the cluster {@pair} under single, average and complete
@@ -175,7 +182,7 @@ def _name_linkage(X: np.ndarray, tree: np.ndarray, linkage: str, cut: float) -> 
         distances between any two clusters of the cut at height @cut.
         """,
         r"""
-        The distances from @bird to @pair are @distances. Single linkage takes the least,
+        The distances from @bird to @both are @distances. Single linkage takes the least,
         $\boxed{@least}$, average linkage the mean, $\boxed{@mean}$, and complete linkage the
         greatest, $\boxed{@greatest}$. The figure has this merge at @height, so it shows
         **@linkage linkage**. No two clusters of the cut have merged by that height, so
@@ -190,7 +197,8 @@ def _name_linkage(X: np.ndarray, tree: np.ndarray, linkage: str, cut: float) -> 
         bird=BIRDS[bird],
         pair=BIRDS[pair],
         cut=cut,
-        distances=distances,
+        distances=" and ".join(map(show, distances)),
+        both=" and ".join(BIRDS[pair]),
         least=distances.min(),
         mean=distances.mean(),
         greatest=distances.max(),
@@ -200,35 +208,35 @@ def _name_linkage(X: np.ndarray, tree: np.ndarray, linkage: str, cut: float) -> 
     )
 
 
-def _lloyd_step(X: np.ndarray, labels: np.ndarray, moves: bool) -> Written:
+def _lloyd_step(X: np.ndarray, start: np.ndarray, moves: bool) -> Written:
+    first = cdist(X, X[start])
+    ensure(np.ptp(first, axis=1) > 0.01)
+    labels = first.argmin(axis=1)
     ensure(np.bincount(labels) >= 2)
     means = np.array([X[labels == k].mean(axis=0) for k in range(2)])
     squares = cdist(X, means, "sqeuclidean")
     own, other = squares[range(len(X)), labels], squares[range(len(X)), 1 - labels]
     bird = (own - other).argmax()
     ensure((own[bird] - other[bird]) * (1 if moves else -1) >= 0.2)
-    conclusion = (
-        "**moves**. That lowers the loss, so the cut is not even a local optimum of K-means"
-        if moves
-        else "**stays**. That does not show that the cut has the least loss. Another bird "
-        "might move, and if none does, the cut may still be only a local optimum"
-    )
     return _part(
         """
-        Cut the tree into two clusters, and use their means as the initial centres of Lloyd's
-        algorithm. Does @bird change cluster in the first assignment? Does your answer settle
-        whether this cut has the least K-means loss for $K = 2$? Explain.
+        Lloyd's algorithm starts with its two centres at the birds @start. The first assignment
+        gives @own_set and @other_set. Update the centres. Does @bird change cluster in the
+        second assignment? When the algorithm stops, must it have found the least K-means loss?
+        Explain.
         """,
         r"""
-        Bird @bird is in @own_set, with mean $(@own_mean)$. The other cluster is @other_set,
-        with mean $(@other_mean)$. Its squared distances from them are $\boxed{@own}$ and
-        $\boxed{@other}$. Each row joins its nearest centre, so @bird @conclusion.
+        The new centres are the means, $(@own_mean)$ and $(@other_mean)$. The squared distances
+        of @bird from them are $\boxed{@own}$ and $\boxed{@other}$. Each row joins its nearest
+        centre, so @bird **@conclusion**. The final loss need not be the least. Each step
+        optimises only the centres or only the assignment, so the algorithm can stop at a local
+        optimum, which depends on the initial centres.
         """,
         [
             (2, "One for each mean."),
             (1, "Both distances, squared or not."),
             (1, "The assignment to the nearer centre."),
-            (1, "What follows about the least loss, with the reason."),
+            (1, "No: it can stop at a local optimum."),
         ],
         bird=BIRDS[bird],
         own_set="{" + show(BIRDS[labels == labels[bird]]) + "}",
@@ -237,7 +245,8 @@ def _lloyd_step(X: np.ndarray, labels: np.ndarray, moves: bool) -> Written:
         other_mean=means[1 - labels[bird]],
         own=own[bird],
         other=other[bird],
-        conclusion=conclusion,
+        start=" and ".join(BIRDS[start]),
+        conclusion="moves" if moves else "stays",
     )
 
 
@@ -398,7 +407,12 @@ def _adjusted_rand(counts: np.ndarray) -> Written:
             (1, "Either reason: pairs, or the adjustment for chance."),
         ],
         table=_table(["", "cluster 1", "cluster 2", "cluster 3"], *rows),
-        **{"P1": P1, "P2": P2, "P12": P12, "P0": f"{P0:.1f}", "pairs": comb(N, 2), "N": N},
+        P1=P1,
+        P2=P2,
+        P12=P12,
+        P0=f"{P0:.1f}",
+        pairs=comb(N, 2),
+        N=N,
         ari=ari,
         right=counts.max(axis=1).sum(),
         share=share,
@@ -435,7 +449,11 @@ def _tied_values(rng: np.random.Generator, N: int) -> Written:
                 "A sound check, such as refitting without those variables or with noise added.",
             ),
         ],
-        **{"n_values": n_values, "high": high, "low": low, "powers": low - high, "N": N},
+        n_values=n_values,
+        high=high,
+        low=low,
+        powers=low - high,
+        N=N,
         rise=f"{N / 2 * (low - high) * np.log(10):.1f}",
     )
 
@@ -490,8 +508,14 @@ def _three_axes(S: np.ndarray, W: np.ndarray) -> Written:
         $@total - @kept = \boxed{@loss}$.
         """,
         [(3, "One for each axis, with the matrix that decides it."), (1, "The loss.")],
-        **{"S": S, "W": W, "T": T, "total": T.sum(), "kept": S.max()},
-        **{"pca": T.argmax() + 1, "rkm": S.argmax() + 1, "fkm": W.argmin() + 1},
+        S=S,
+        W=W,
+        T=T,
+        total=T.sum(),
+        kept=S.max(),
+        pca=T.argmax() + 1,
+        rkm=S.argmax() + 1,
+        fkm=W.argmin() + 1,
         loss=T.sum() - S.max(),
     )
 
@@ -530,8 +554,16 @@ def _responsibility(A: np.ndarray, noise: int, weight: float, x: np.ndarray) -> 
             (2, "One for each exponent."),
             (1, "The responsibility, with the weights."),
         ],
-        **{"A": A, "noise": noise, "x": x, "first": mu[0], "second": mu[1], "omega": omega},
-        **{"length": A @ A, "score": A @ x, "exponents": exponents, "gamma": gamma},
+        A=A,
+        noise=noise,
+        x=x,
+        first=mu[0],
+        second=mu[1],
+        omega=omega,
+        length=A @ A,
+        score=A @ x,
+        exponents=exponents,
+        gamma=gamma,
         weights=" and ".join(map(show, weights)),
     )
 
@@ -575,7 +607,11 @@ def _paired(scores: np.ndarray, verdict: str) -> Written:
             (1, "Pairing removes the variation that the methods share."),
         ],
         table=_table(["data set", *range(1, 6)], *rows),
-        **{"t": T_QUANTILE, "differences": differences, "mean": mean, "low": low, "high": high},
+        t=T_QUANTILE,
+        differences=differences,
+        mean=mean,
+        low=low,
+        high=high,
         deviation=f"{differences.std(ddof=1):.4f}",
         error=f"{error:.4f}",
         conclusion=conclusion,
@@ -604,58 +640,76 @@ class Component(NamedTuple):
 
 COMPONENTS = {
     "Poisson": Component(
-        "the number $x_i$ of faults in a cable of known length $t_i$",
-        r"\frac{(\lambda_k t_i)^{x_i} e^{-\lambda_k t_i}}{x_i!}",
-        r"x_i \log \lambda_k - \lambda_k t_i",
-        *("x_i", "t_i", r"\lambda_k"),
-        [1, 1.5, 2, 2.5, 3],
-        lambda x, t, rate: (rate * t) ** x * np.exp(-rate * t) / factorial(x),
-        lambda x, t: (x, t),
+        story="the number $x_i$ of faults in a cable of known length $t_i$",
+        density=r"\frac{(\lambda_k t_i)^{x_i} e^{-\lambda_k t_i}}{x_i!}",
+        terms=r"x_i \log \lambda_k - \lambda_k t_i",
+        u="x_i",
+        v="t_i",
+        divisor=r"\lambda_k",
+        values=[1, 1.5, 2, 2.5, 3],
+        compute_density=lambda x, t, rate: (rate * t) ** x * np.exp(-rate * t) / factorial(x),
+        compute_u_and_v=lambda x, t: (x, t),
     ),
     "regression": Component(
-        "the response $x_i$ of a patient to a known dose $t_i$",
-        r"\frac{1}{\sqrt{8\pi}} \exp\Bigl(-\frac{(x_i - \lambda_k t_i)^2}{8}\Bigr)",
-        r"-(x_i - \lambda_k t_i)^2 / 8",
-        *("t_i x_i", "t_i^2", "4"),
-        [0.5, 1, 1.5, 2, 3],
-        lambda x, t, slope: np.exp(-((x - slope * t) ** 2) / 8) / np.sqrt(8 * np.pi),
-        lambda x, t: (t * x, t**2),
+        story="the response $x_i$ of a patient to a known dose $t_i$",
+        density=r"\frac{1}{\sqrt{8\pi}} \exp\Bigl(-\frac{(x_i - \lambda_k t_i)^2}{8}\Bigr)",
+        terms=r"-(x_i - \lambda_k t_i)^2 / 8",
+        u="t_i x_i",
+        v="t_i^2",
+        divisor="4",
+        values=[0.5, 1, 1.5, 2, 3],
+        compute_density=lambda x, t, slope: (
+            np.exp(-((x - slope * t) ** 2) / 8) / np.sqrt(8 * np.pi)
+        ),
+        compute_u_and_v=lambda x, t: (t * x, t**2),
     ),
     "variance": Component(
-        "the displacement $x_i$ of a particle after a known time $t_i$",
-        r"\frac{1}{\sqrt{2\pi \lambda_k t_i}} \exp\Bigl(-\frac{x_i^2}{2\lambda_k t_i}\Bigr)",
-        r"-\tfrac12 \log \lambda_k - x_i^2 / (2\lambda_k t_i)",
-        *("x_i^2 / t_i", "", r"2\lambda_k^2"),
-        [2, 4, 5, 10, 20],
-        lambda x, t, v: np.exp(-(x**2) / (2 * v * t)) / np.sqrt(2 * np.pi * v * t),
-        lambda x, t: (x**2 / t, np.ones(len(x))),
+        story="the displacement $x_i$ of a particle after a known time $t_i$",
+        density=r"\frac{e^{-x_i^2 / (2\lambda_k t_i)}}{\sqrt{2\pi \lambda_k t_i}}",
+        terms=r"-\tfrac12 \log \lambda_k - x_i^2 / (2\lambda_k t_i)",
+        u="x_i^2 / t_i",
+        v="",
+        divisor=r"2\lambda_k^2",
+        values=[2, 4, 5, 10, 20],
+        compute_density=lambda x, t, v: (
+            np.exp(-(x**2) / (2 * v * t)) / np.sqrt(2 * np.pi * v * t)
+        ),
+        compute_u_and_v=lambda x, t: (x**2 / t, np.ones(len(x))),
     ),
     "gamma": Component(
-        "the time $x_i$ that a clerk takes to serve a known number $t_i$ of customers",
-        r"\frac{\lambda_k^{t_i} x_i^{t_i - 1} e^{-\lambda_k x_i}}{(t_i - 1)!}",
-        r"t_i \log \lambda_k - \lambda_k x_i",
-        *("t_i", "x_i", r"\lambda_k"),
-        [0.2, 0.4, 0.5, 1, 1.5],
-        lambda x, t, rate: rate**t * x ** (t - 1) * np.exp(-rate * x) / factorial(t - 1),
-        lambda x, t: (t, x),
+        story="the time $x_i$ that a clerk takes to serve a known number $t_i$ of customers",
+        density=r"\frac{\lambda_k^{t_i} x_i^{t_i - 1} e^{-\lambda_k x_i}}{(t_i - 1)!}",
+        terms=r"t_i \log \lambda_k - \lambda_k x_i",
+        u="t_i",
+        v="x_i",
+        divisor=r"\lambda_k",
+        values=[0.2, 0.4, 0.5, 1, 1.5],
+        compute_density=lambda x, t, rate: (
+            rate**t * x ** (t - 1) * np.exp(-rate * x) / factorial(t - 1)
+        ),
+        compute_u_and_v=lambda x, t: (t, x),
     ),
     "negative binomial": Component(
-        "the number $x_i$ of a player's failures before a known number $t_i$ of successes",
-        r"\binom{x_i + t_i - 1}{x_i} \lambda_k^{t_i} (1 - \lambda_k)^{x_i}",
-        r"t_i \log \lambda_k + x_i \log(1 - \lambda_k)",
-        *("t_i", "(t_i + x_i)", r"\lambda_k (1 - \lambda_k)"),
-        [0.2, 0.3, 0.4, 0.5, 0.6],
-        lambda x, t, p: comb(x + t - 1, x) * p**t * (1 - p) ** x,
-        lambda x, t: (t, t + x),
+        story="the number $x_i$ of a player's losses before a known number $t_i$ of wins",
+        density=r"\binom{x_i + t_i - 1}{x_i} \lambda_k^{t_i} (1 - \lambda_k)^{x_i}",
+        terms=r"t_i \log \lambda_k + x_i \log(1 - \lambda_k)",
+        u="t_i",
+        v="(t_i + x_i)",
+        divisor=r"\lambda_k (1 - \lambda_k)",
+        values=[0.2, 0.3, 0.4, 0.5, 0.6],
+        compute_density=lambda x, t, p: comb(x + t - 1, x) * p**t * (1 - p) ** x,
+        compute_u_and_v=lambda x, t: (t, t + x),
     ),
     "Pareto": Component(
-        "the size $x_i$ of an insurance claim that exceeds a known threshold $t_i$",
-        r"\frac{\lambda_k t_i^{\lambda_k}}{x_i^{\lambda_k + 1}}",
-        r"\log \lambda_k - \lambda_k \log(x_i / t_i)",
-        *("", r"\log(x_i / t_i)", r"\lambda_k"),
-        [0.5, 1, 2, 3, 4],
-        lambda x, t, power: (x > t) * power * t**power / x ** (power + 1),
-        lambda x, t: (np.ones(len(x)), np.log(x / t)),
+        story="the size $x_i$ of an insurance claim that exceeds a known threshold $t_i$",
+        density=r"\frac{\lambda_k t_i^{\lambda_k}}{x_i^{\lambda_k + 1}}",
+        terms=r"\log \lambda_k - \lambda_k \log(x_i / t_i)",
+        u="",
+        v=r"\log(x_i / t_i)",
+        divisor=r"\lambda_k",
+        values=[0.5, 1, 2, 3, 4],
+        compute_density=lambda x, t, power: (x > t) * power * t**power / x ** (power + 1),
+        compute_u_and_v=lambda x, t: (np.ones(len(x)), np.log(x / t)),
     ),
 }
 
@@ -677,8 +731,8 @@ def _em_algorithm(rng: np.random.Generator, name: str) -> Question:
     ensure(np.ptp(gamma) >= 0.3 and abs(gamma[-1] - 0.5) >= 0.1 and t[-1] > 1)
     ensure(abs(exact[-1] - gamma[-1]) < 0.003)  # a rounded calculation gives the same decimals
     text = r"""
-        Row $i$ of a table is @story. The $N$ rows are independent. Each comes from one of $K$
-        components, with the weights $\pi_k$, and in component $k$ it has the distribution
+        Row $i$ of a table holds @story. The $N$ rows are independent. Each comes from one
+        of $K$ components, with the weights $\pi_k$, and in component $k$ its distribution is
 
         $$
         p(x_i \mid k) = @density.
@@ -771,8 +825,13 @@ def _m_step(component: Component, x: np.ndarray, t: np.ndarray, gamma: np.ndarra
             (2, "One for each new value."),
         ],
         terms=component.terms if component.terms.startswith("-") else f"+ {component.terms}",
-        **{"u": component.u, "u_alone": component.u or "1", "v": component.v},
-        **{"divisor": component.divisor, "top": top, "bottom": bottom, "value": top / bottom},
+        u=component.u,
+        u_alone=component.u or "1",
+        v=component.v,
+        divisor=component.divisor,
+        top=top,
+        bottom=bottom,
+        value=top / bottom,
         size=gamma.sum(),
         weight=gamma.mean(),
     )
@@ -786,7 +845,7 @@ def _ascent(exact: float, q: float) -> Written:
         Give each row a distribution $q_i$ over the components. The evidence lower bound is
         $\mathcal L(q, \theta) = \sum_{i,k} q_i(k) \log [\pi_k \, p(x_i \mid k) / q_i(k)]$.
         Show that $\ell(\theta) - \mathcal L(q, \theta)$ is a sum of Kullback-Leibler (KL)
-        divergences, and find the term of row 4 when $q_4 = (@q)$. Deduce that an iteration of
+        divergences, and find that of row 4 when $q_4 = (@q)$. Deduce that an iteration of
         EM cannot lower $\ell$. You may assume that a KL divergence is never negative.
         """,
         r"""

@@ -10,7 +10,11 @@ from matplotlib.figure import Figure
 from scipy import optimize, stats
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
-from sklearn.metrics import adjusted_rand_score, pair_confusion_matrix
+from sklearn.metrics import (
+    adjusted_rand_score,
+    pair_confusion_matrix,
+    pairwise_distances_argmin,
+)
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import NearestCentroid
 
@@ -65,15 +69,17 @@ def distances(X, first, second):
 
 
 def agglomerate(question):
-    """Return the height of each merge and the clusters after it, from the printed table."""
+    """Return each merge's height and the clusters after it, from the printed table.
+
+    The drawn tree only breaks ties: each merge must be of two closest clusters.
+    """
     X, rule = table(question.text).T, LINKAGES[question.given["linkage"]]
-    clusters, stages = {(i,) for i in range(len(X))}, []
-    while len(clusters) > 1:
-        height, a, b = min(
-            (rule(distances(X, a, b)), a, b) for a, b in combinations(clusters, 2)
-        )
-        clusters = clusters - {a, b} | {tuple(sorted(a + b))}
-        stages.append((height, clusters))
+    clusters, stages = {i: (i,) for i in range(len(X))}, []
+    for new, (a, b) in enumerate(question.given["tree"][:, :2], len(X)):
+        height = min(rule(distances(X, *pair)) for pair in combinations(clusters.values(), 2))
+        assert rule(distances(X, clusters[a], clusters[b])) == pytest.approx(height)
+        clusters[new] = tuple(sorted(clusters.pop(a) + clusters.pop(b)))
+        stages.append((height, set(clusters.values())))
     return X, stages
 
 
@@ -103,7 +109,7 @@ def test_reading_the_dendrogram(questions):
     cut = [stage for height, stage in stages if height < given["cut"]][-1]
     names = ["{" + ", ".join(BIRDS[i] for i in cluster) + "}" for cluster in sorted(cut)]
     assert f"are {', '.join(names)}." in part.answer
-    assert min(abs(height - given["cut"]) for height, _ in stages) > 0.1
+    assert min(abs(height - given["cut"]) for height, _ in stages) > 0.025 * stages[-1][0]
 
 
 def test_only_one_linkage_agrees_with_the_figure(questions):
@@ -115,16 +121,21 @@ def test_only_one_linkage_agrees_with_the_figure(questions):
     heights = {name: rule(distances(X, [bird], pair)) for name, rule in LINKAGES.items()}
     assert_boxed(part, *heights.values())
     shown = min(height for height, stage in stages if tuple(sorted(triple)) in stage)
-    (name,) = [name for name, height in heights.items() if abs(height - shown) < 0.2]
+    (name,) = [name for name, height in heights.items() if abs(height - shown) < 0.19]
     assert f"**{name} linkage**" in part.answer
 
 
 def test_the_step_of_lloyds_algorithm(questions):
     part = questions[0].parts[2]
-    X, stages = agglomerate(questions[0])
-    bird = BIRDS.index(re.search(r"Does (\w)", part.question)[1])
-    (own,) = [cluster for cluster in stages[-2][1] if bird in cluster]
-    model = NearestCentroid().fit(X, [int(i not in own) for i in range(len(X))])
+    X = table(questions[0].text).T
+    start = [
+        BIRDS.index(name) for name in re.search(r"birds (.) and (.)", part.question).groups()
+    ]
+    bird = BIRDS.index(re.search(r"Does (.)", part.question)[1])
+    labels = pairwise_distances_argmin(X, X[start])
+    own = labels == labels[bird]
+    assert f"gives {{{', '.join(np.array(list(BIRDS))[own])}}} and" in part.question
+    model = NearestCentroid().fit(X, (~own).astype(int))
     assert_boxed(part, *((model.centroids_ - X[bird]) ** 2).sum(axis=1))
     assert ("**moves**" if model.predict(X[[bird]])[0] else "**stays**") in part.answer
 
