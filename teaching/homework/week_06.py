@@ -96,6 +96,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
     found = stop_early_and_late(table, start)
     ensure(abs(found["gains"] - 0.001) > 2e-5)
     ensure(found["gains"][-100] < 1e-10)
+    ensure(abs(found["early_weight"] - 0.5) > 0.003)  # or the initial weight would earn a mark
     ensure(0.1 < found["late_weight"] < 0.9)
     statement = fill(
         r"""

@@ -75,7 +75,6 @@ def refit_without(table, by_town):
         "city_ari": adjusted_rand_score(table["city"], full),
         "town_share": between[by_town].sum() / between.sum(),
         "refit_ari": adjusted_rand_score(full, reduced),
-        "refit_city_ari": adjusted_rand_score(table["city"], reduced),
     }
 
 
@@ -86,17 +85,19 @@ def tracts() -> pd.DataFrame:
     return boston.data.round(5).assign(city=city)
 
 
-def draw_columns(rng: np.random.Generator, names: list[str], least: int) -> list[str]:
-    return sorted(rng.choice(names, least + rng.integers(2), replace=False).tolist())
+def draw_columns(rng: np.random.Generator, names: list[str], size: int) -> list[str]:
+    return sorted(rng.choice(names, size, replace=False).tolist())
 
 
 def analysis(rng: np.random.Generator) -> Analysis:
-    by_town, by_tract = draw_columns(rng, BY_TOWN, 2), draw_columns(rng, BY_TRACT, 3)
+    n_town, n_tract = rng.choice([(2, 5), (3, 3)])
+    by_town = draw_columns(rng, BY_TOWN, n_town)
+    by_tract = draw_columns(rng, BY_TRACT, n_tract)
     table = tracts()[[*by_town, *by_tract, "city"]]
     table = table.sample(300, random_state=rng, ignore_index=True)
     ensure(table["city"][0] != table["city"][1])
     found = refit_without(table, by_town)
-    interpretation = interpret(found, len(by_town), len(by_tract))
+    interpretation = interpret(found, n_town / (n_town + n_tract))
     # The conclusion must not rest on one local optimum.
     again = refit_without(table[::-1], by_town)
     ensure([abs(again[name] - found[name]) < 0.05 for name in found])
@@ -104,7 +105,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
         """
         The table holds 300 census tracts in and around Boston (Harrison and Rubinfeld's data,
         corrected by Gilley and Pace), already transformed as in chapter 7. The *town
-        variables*, @by_town, were recorded for whole towns. The others, @by_tract, vary within
+        variables* (@by_town) were recorded for whole towns. The others (@by_tract) vary within
         towns. The column `city` is 1 for a tract in the City of Boston. Use it only for
         external validation.
 
@@ -134,8 +135,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
     )
 
 
-def interpret(found: dict, n_town: int, n_tract: int) -> Written:
-    equal_share = n_town / (n_town + n_tract)
+def interpret(found: dict, equal_share: float) -> Written:
     if found["refit_ari"] < 0.5:
         ensure(found["city_ari"] > 0.8 and found["town_share"] > equal_share + 0.1)
         verdict = "the clusters mostly reflect the city's boundary"

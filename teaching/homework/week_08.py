@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy.signal import detrend
+from scipy.spatial.distance import pdist
 
 from prkm.datasets import load_coffee
 from teaching.course import ensure
@@ -94,7 +96,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
     table = draw_spectra(rng)
     found = compare_partitions(table)
     ensure(found["thirds_share"] > found["origin_share"] + 0.1)
-    ensure(found["origin_share"] > 0.03)
+    ensure(0.03 < found["origin_share"] < 0.5)
     statement = fill(
         r"""
         The table holds 45 infrared spectra of coffee, 15 from each `origin` (Pau Cabaneros's
@@ -123,12 +125,20 @@ def analysis(rng: np.random.Generator) -> Analysis:
         statement,
         table,
         [Number(name, question, found[name], 0.0005) for name, question in questions.items()],
-        interpret(found),
+        interpret(found, table),
         compare_partitions,
     )
 
 
-def interpret(found: dict) -> Written:
+def are_far_apart(table: pd.DataFrame) -> bool:
+    """After detrending, would merging two origins cost more than any split could save?"""
+    X = pd.DataFrame(detrend(table.drop(columns="origin")))
+    groups = X.groupby(table["origin"])
+    within = ((X - groups.transform("mean")) ** 2).to_numpy().sum()
+    return groups.size().min() / 2 * pdist(groups.mean(), "sqeuclidean").min() > within
+
+
+def interpret(found: dict, table: pd.DataFrame) -> Written:
     origins, thirds = found["detrended_share"], found["detrended_thirds_share"]
     if thirds > origins + 0.05:
         verdict = "detrending is not enough"
@@ -138,7 +148,7 @@ def interpret(found: dict) -> Written:
             "such as PRKM with a larger $Q$, or a tied mixture on a few principal components."
         )
     else:
-        ensure(np.isclose(origins, thirds) and origins > 0.85)
+        ensure(np.isclose(origins, thirds) and are_far_apart(table))
         verdict = "detrending is a good remedy"
         reading = (
             "The thirds are now exactly the origins, and leave little variance within "

@@ -144,7 +144,7 @@ def diagnose(found: dict, bound: float) -> tuple[str, str]:
         ensure(bound < 1.95 and found["usual_farthest"] < 0.01)
         return (
             "all the centres have collapsed to the grand mean",
-            "The bound warns of this, since at $m = 2$ the grand mean is stable. That fit is "
+            "So it is stable at $m = 2$, which warns of the collapse. That fit is "
             "useless, so I would report the other.",
         )
     ensure(bound > 2.05)
@@ -159,7 +159,7 @@ def diagnose(found: dict, bound: float) -> tuple[str, str]:
     ensure(found["usual_closest"] > 10)
     return (
         "the centres stay apart",
-        "This agrees with the bound, since at $m = 2$ the grand mean is unstable, although the "
+        "So it is unstable at $m = 2$, which agrees with the fit, although this "
         "bound alone would not rule out a merger of two centres. Either fit can be reported, "
         "and the one with $m = 2$ has the more even memberships.",
     )
@@ -171,9 +171,9 @@ def interpret(found: dict, small_m: float) -> Written:
     verdict, reading = diagnose(found, bound)
     answer = fill(
         r"""
-        With $m = 2$ the distances between centres run from @usual_closest to @usual_farthest,
-        so **@verdict**. With $m = @small_m$ the closest two are @small_closest apart, and the
-        ARI with the digits is @small_ari.
+        With $m = 2$ the least distance between two centres is @usual_closest, and the greatest
+        is @usual_farthest, so **@verdict**. With $m = @small_m$ the least is @small_closest,
+        and the ARI with the digits is @small_ari.
 
         The grand mean is a stable fixed point when $m > 1 / (1 - 2\lambda) = @bound$. @reading
 
@@ -223,8 +223,11 @@ QUESTION = r"""
     """
 ANSWER = r"""
     **(a)** Each row has its own constraint, so take one row. With a multiplier $\eta$, the
-    Lagrangian is $\sum_k (u_{ik} d_{ik}^2 + \tau u_{ik} \log u_{ik}) - \eta (\sum_k u_{ik} -
-    1)$. Its derivative in $u_{ik}$ vanishes when $d_{ik}^2 + \tau (\log u_{ik} + 1) = \eta$,
+    Lagrangian is
+
+    $$\sum_k (u_{ik} d_{ik}^2 + \tau u_{ik} \log u_{ik}) - \eta \Big( \sum_k u_{ik} - 1 \Big).$$
+
+    Its derivative in $u_{ik}$ vanishes when $d_{ik}^2 + \tau (\log u_{ik} + 1) = \eta$,
     so $u_{ik} = e^{\eta / \tau - 1} e^{-d_{ik}^2 / \tau}$. The constraint fixes the first
     factor:
 

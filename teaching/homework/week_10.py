@@ -83,12 +83,13 @@ def score_mixtures(table):
             M = (X.T @ X - sizes * means.T @ means) / N
             d = X[:, None] - means
             joint = sizes / N * np.exp(-(d @ np.linalg.inv(M) * d).sum(axis=2) / 2)
-            gamma = joint / joint.sum(axis=1, keepdims=True)
+            gamma, previous = joint / joint.sum(axis=1, keepdims=True), gamma
         likelihood = np.log(joint.sum(axis=1) / np.linalg.det(2 * np.pi * M) ** 0.5).sum()
         n_parameters = (K - 1) + K * J + J * (J + 1) / 2
         found[f"bic_{K}"] = -2 * likelihood + n_parameters * np.log(N)
         found[f"icl_{K}"] = found[f"bic_{K}"] + 2 * entr(gamma).sum()
         found[f"ari_{K}"] = adjusted_rand_score(table["species"], gamma.argmax(axis=1))
+        found[f"last_step_{K}"] = abs(gamma - previous).max()
     return found
 
 
@@ -117,6 +118,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
     birds = penguins().frame[[*columns, "species"]].dropna()
     table = shuffle(rng, birds.sample(rng.integers(120, 201), random_state=rng))
     found = score_mixtures(table)
+    ensure(by_k(found, "last_step")[:3] < 1e-5)
     interpretation = interpret(found)
     # Another start must give the same fits for the numbers, and the same choices.
     again = score_mixtures(shuffle(rng, table))
