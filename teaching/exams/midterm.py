@@ -202,7 +202,7 @@ def _name_linkage(X: np.ndarray, tree: np.ndarray, linkage: str, cut: float) -> 
         least=distances.min(),
         mean=distances.mean(),
         greatest=distances.max(),
-        height=f"{triples[0, 2]:.1f}",
+        height=f"{triples[0, 2]:.2f}",
         linkage=linkage,
         guarantee=LINKAGES[linkage],
     )
