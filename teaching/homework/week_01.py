@@ -95,7 +95,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
     ensure(not table.iloc[start].duplicated().any())
     ensure([found[name].shape == (3, 3) for name in ("counts_a", "counts_b")])
     ensure(b < species - 2)
-    ensure(a > species + 10 or abs(a - b) < 0.5)
+    ensure(a > species + 10 or 0.03 < abs(a - b) < 1)  # equal losses would give away a mark
     return Analysis(
         "Why does K-means miss the species?",
         fill(

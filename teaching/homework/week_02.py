@@ -157,11 +157,11 @@ def _interpretation(table: pd.DataFrame, found: dict) -> Written:
             """
             DBSCAN's @k clusters have a purity of @dbscan, against @ward for Ward's, but it
             sets aside @share% of the wines. On only the wines that DBSCAN clusters, Ward's
-            purity is @kept. @verdict The noise rows are @noise. So the noise depends on the
+            purity is @kept. @verdict DBSCAN leaves out @noise. So the noise depends on the
             variety, and there is far too much of it to be faulty measurements: one radius is
-            one threshold of density, and variety @loosest is the most spread out. The merchant
-            needs a group for every wine, so I would use Ward's clusters, or else add a rule
-            that assigns DBSCAN's noise rows and then compare again.
+            one threshold of density, which the wines of variety @loosest reach least often.
+            The merchant needs a group for every wine, so I would use Ward's clusters, or else
+            add a rule that assigns DBSCAN's noise rows and then compare again.
             """,
             k=found["dbscan"].max() + 1,
             dbscan=found["dbscan_purity"],

@@ -21,7 +21,7 @@ DIGITS = load_digits(as_frame=True).frame.astype(int).rename(columns={"target": 
     $\lVert XB - UF \rVert^2$, over the centres $F$ and the $Q$ orthonormal axes $B$. Find both
     minima, without iterating.
 
-    The table may not be centred, so centre it, but do not standardise it. The clusters may
+    Centre the table yourself, but do not standardise it. The clusters may
     have unequal sizes. A column may be constant, and is kept like any other.
     """,
     example=(
@@ -99,7 +99,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
     found = tandem_then_rkm(table)
     gain = found["ari_rkm"] - found["ari_tandem"]
     ensure(found["n_clusters"] == 4 and found["loss_tandem"] > found["loss_rkm"] + 1)
-    ensure(found["ari_tandem"] < 0.9 and (gain > 0.05 or gain < 0.005))
+    ensure(found["ari_tandem"] < 0.9 and (gain > 0.05 or gain < -0.005))
     ensure((table.nunique() == 1).sum() >= 2)
     return Analysis(
         "A plane for four numerals",
