@@ -1,6 +1,7 @@
 """One lecturer's course: a secret key that draws the assessments, and a private folder."""
 
 import hmac
+import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 PUBLIC = Path(__file__).parent
+REPLACEABLE = re.compile(r"homework/week_\d\d\.py|exams/(midterm|final)\.py")
 KEY_FILE = "course-key.txt"
 # A student could find a short key by trying candidates against the homework's data.
 SHORTEST_KEY = 20
@@ -48,11 +50,15 @@ class Course:
 
     def private_files(self) -> list[str]:
         """Name the private assessments. A misspelt one would leave the public one in use."""
-        paths = [*self.private.glob("homework/*.py"), *self.private.glob("exams/*.py")]
+        patterns = ["homework/*.py", "exams/*.py", "exams/bank/*.py"]
+        paths = [path for pattern in patterns for path in self.private.glob(pattern)]
         names = sorted(path.relative_to(self.private).as_posix() for path in paths)
         for name in names:
-            if not (PUBLIC / name).exists():
-                raise ValueError(f"{self.private / name} replaces no file in {PUBLIC}")
+            if not (REPLACEABLE.fullmatch(name) and (PUBLIC / name).exists()):
+                raise ValueError(
+                    f"{self.private / name} would not be used; a private file replaces a whole "
+                    "week or exam, such as homework/week_03.py or exams/final.py"
+                )
         return names
 
     def draw(self, question: Callable[[np.random.Generator], Drawn], label: str) -> Drawn:

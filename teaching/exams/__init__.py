@@ -1,7 +1,7 @@
 """The exams.
 
 Each file has a title for its docstring, ``MINUTES``, and ``QUESTIONS``: a list of functions
-that each draw one :class:`Question` from a random generator.
+that each draw one :class:`Question` from a random generator. The questions are in ``bank``.
 """
 
 import hashlib

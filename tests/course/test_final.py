@@ -40,7 +40,7 @@ def says(part):
 def printed_table(text, index=0):
     """Return the body of a table without its first column, with NaN for a question mark."""
     table = re.findall(r"(?:^\|.*\n?)+", text, re.MULTILINE)[index]
-    rows = table.replace("$", "").replace("?", "nan").splitlines()[2:]
+    rows = table.replace("$", "").replace("?", "nan").replace("−", "-").splitlines()[2:]
     return np.array([row.split("|")[2:-1] for row in rows], dtype=float)
 
 

@@ -80,13 +80,14 @@ def test_a_second_run_keeps_the_key_and_the_first_course(tmp_path, keys_used):
     ("name", "text", "message"),
     [
         (KEY_FILE, "autumn 2027", "at least 20 characters"),
-        ("homework/week-03.py", "", "week-03.py replaces no file"),
+        ("homework/week-03.py", "", "week-03.py would not be used"),
+        ("exams/bank/dendrogram.py", "", "dendrogram.py would not be used"),
     ],
 )
 def test_a_faulty_private_folder_writes_nothing(
     tmp_path, keys_used, capsys, name, text, message
 ):
-    (tmp_path / "private/homework").mkdir(parents=True)
+    (tmp_path / "private" / name).parent.mkdir(parents=True)
     (tmp_path / "private" / name).write_text(text)
     with pytest.raises(SystemExit):
         make_course.main(["course"])
