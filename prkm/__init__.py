@@ -6,7 +6,7 @@ the command can answer ``--help``, or Ctrl-C, before scikit-learn has loaded.
 
 from lazy_loader import attach_stub
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __getattr__, __dir__, _names = attach_stub(__name__, __file__)
 # These modules are listed only for their result classes, such as prkm.summary.Summary.
