@@ -92,7 +92,8 @@ def test_every_title_is_real(prose):
         "No section",
     ]
     assert unknown_titles(GUIDE, prose.values()) == []
-    for misconception in re.findall(r"^- \*\*.+", GUIDE, re.MULTILINE):
+    misconceptions = GUIDE.split("## Common misconceptions")[1]
+    for misconception in re.findall(r"^- \*\*.+", misconceptions, re.MULTILINE):
         [name] = LINK.findall(misconception)
         assert unknown_titles(misconception, [prose[name]]) == []
 
