@@ -145,7 +145,8 @@ def interpret(found: dict, table: pd.DataFrame) -> Written:
         reading = (
             "The loss still prefers a wrong partition, so a nuisance direction remains that is "
             "not a straight line. I would fit a model whose shared covariance can describe it, "
-            "such as PRKM with a larger $Q$, or a tied mixture on a few principal components."
+            "such as PRKM with a $Q$ that counts the nuisance directions too, or a tied "
+            "mixture on a few principal components."
         )
     else:
         ensure(np.isclose(origins, thirds) and are_far_apart(table))
@@ -172,13 +173,14 @@ def interpret(found: dict, table: pd.DataFrame) -> Written:
     )
     return Written(
         "A colleague wants K-means with $K = 3$ to recover the origins from these columns. "
-        "Would many more starts achieve that on the recorded spectra, and why? Would "
-        "detrending? To decide, find the thirds of the detrended spectra, and their share. "
-        "Say what you would do next. Write four to six sentences.",
+        "Would many more starts achieve that on the recorded spectra? What kind of variation "
+        "do the thirds follow? Would detrending help? To decide, find the thirds of the "
+        "detrended spectra, and compare their share with that of the origins. Say what you "
+        "would do next. Write four to six sentences.",
         answer,
         [
             (1, "Infers from the two shares that more starts will not recover the origins."),
-            (1, "Explains this by a nuisance direction of high variance within the origins."),
+            (1, "The thirds follow a nuisance direction, such as the slope of the baseline."),
             (1, f"Compares both shares after detrending, and concludes that {verdict}."),
             (1, "Proposes a next step that fits that conclusion."),
         ],
@@ -186,7 +188,7 @@ def interpret(found: dict, table: pd.DataFrame) -> Written:
 
 
 QUESTION = r"""
-    A partition has two clusters, with shares $\pi_1$ and $\pi_2$ of the rows, whose means
+    A partition has two clusters, with shares $\pi_1$ and $\pi_2$ of the rows. Their means
     differ by $d = \bar x_1 - \bar x_2 \ne 0$. The total covariance is $T = S + W$, where
     $S = \sum_k \pi_k (\bar x_k - \bar x)(\bar x_k - \bar x)^\top$, and $W$ is invertible. With
     $Q = 1$, factor discriminant K-means (FDKM) takes the axis $b$ that solves

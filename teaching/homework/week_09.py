@@ -144,7 +144,7 @@ def diagnose(found: dict, bound: float) -> tuple[str, str]:
         ensure(bound < 1.95 and found["usual_farthest"] < 0.01)
         return (
             "all the centres have collapsed to the grand mean",
-            "So it is stable at $m = 2$, which warns of the collapse. That fit is "
+            "So the grand mean is stable at $m = 2$, which warns of the collapse. That fit is "
             "useless, so I would report the other.",
         )
     ensure(bound > 2.05)
@@ -159,7 +159,7 @@ def diagnose(found: dict, bound: float) -> tuple[str, str]:
     ensure(found["usual_closest"] > 10)
     return (
         "the centres stay apart",
-        "So it is unstable at $m = 2$, which agrees with the fit, although this "
+        "So the grand mean is unstable at $m = 2$, which agrees with the fit, although this "
         "bound alone would not rule out a merger of two centres. Either fit can be reported, "
         "and the one with $m = 2$ has the more even memberships.",
     )
@@ -189,14 +189,14 @@ def interpret(found: dict, small_m: float) -> Written:
     )
     return Written(
         "A colleague prefers the fit with $m = 2$, because its objective is lower. Is that a "
-        "good reason? Look at the distances between the centres of each fit, and say how far "
-        r"$\lambda$ predicts what you see at $m = 2$. Which fit would you report? Write four "
-        "to six sentences.",
+        "good reason? Find the distances between the centres of each fit. What does "
+        r"$\lambda$ predict for $m = 2$, and do the distances agree? Which fit would you "
+        "report? Write four to six sentences.",
         answer,
         [
             (1, "Explains why objectives at different $m$ cannot be compared."),
             (1, f"Finds from the distances that at $m = 2$ {verdict}."),
-            (1, r"Compares $1 / (1 - 2\lambda)$ with 2, and says what that does predict."),
+            (1, r"Uses $\lambda$ to say whether the grand mean is stable at $m = 2$."),
             (1, "Makes a choice that follows from the centres."),
         ],
     )

@@ -127,13 +127,15 @@ def analysis(rng: np.random.Generator) -> Analysis:
     statement = fill(
         r"""
         The table holds @J measurements of @N penguins, and their `species` (the Palmer
-        penguins, of Gorman, Williams and Fraser). Standardise the measurements, dividing each
-        variance by $N$. Do not use the species in any fit.
+        penguins, of Gorman, Williams and Fraser). Standardise the measurements, using standard
+        deviations with the divisor $N$ (`ddof=0`). Do not use the species in any fit.
 
         For $K$ = 1, 2, 3 and 4, fit a Gaussian mixture whose clusters share one unrestricted
         covariance matrix (a *tied* covariance). To initialise, assign each row to the nearest
         of the first $K$ rows. From that partition, run 100 iterations of EM, each an M-step and
-        then an E-step.
+        then an E-step. If you use scikit-learn's `GaussianMixture`, give it the weights, means
+        and precision matrix (inverse covariance) of that partition, and set `tol=0` so that it
+        does not stop early. Ignore its warning about convergence.
 
         Count the free parameters $p$ of this model. Then compute
         $\mathrm{BIC} = -2\ell + p \log N$ and
@@ -159,10 +161,11 @@ def analysis(rng: np.random.Generator) -> Analysis:
 
 
 READINGS = {
-    (3, 3): "The criteria agree, so the three components are also well enough separated to "
-    "be called groups. I would report three.",
-    (2, 2): "The criteria agree: in these measurements a third component does not earn its "
-    "penalty. I would report two groups, although there are three species.",
+    (3, 3): "The criteria agree because the three components overlap little, so that the "
+    "entropy is too small to change the choice. I would report three groups.",
+    (2, 2): "A third component gains less than its penalty, and the two components overlap "
+    "little, so that the entropy does not change the choice. I would report two groups, "
+    "although there are three species.",
     (3, 2): "A third component improves the density, but it overlaps another, so that many "
     "labels are uncertain. I would report two well separated groups, one of which needs two "
     "components.",
@@ -197,8 +200,8 @@ def interpret(found: dict) -> Written:
     return Written(
         "Which $K$ does each criterion choose, and why do they agree or differ here? How many "
         "groups would you report? Now compare the most probable clusters of BIC's fit with "
-        "`species`. Could a biologist use these criteria to count species? Write four to six "
-        "sentences.",
+        "`species`. Could a biologist rely on these criteria to count the species in other "
+        "data? Give a reason. Write four to six sentences.",
         answer,
         [
             (1, f"Finds that BIC chooses {by_bic} and ICL chooses {by_icl}."),

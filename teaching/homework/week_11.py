@@ -23,8 +23,8 @@ MEASUREMENTS = {
     "A p-value for the best column",
     r"""
     A statistic that is small when there are clusters has been computed for each of $J$
-    columns, in the data and in $R$ reference tables. We report the column with the smallest
-    statistic, so the test must allow for that selection. Find two valid $p$-values.
+    columns, in the data and in $R$ reference tables. We report only the most extreme
+    column, so the test must allow for that selection. Find two valid $p$-values.
 
     1. Find each column's Monte Carlo $p$-value, as chapter 16 defines it. Apply the Bonferroni
        correction to the smallest of these $p$-values.
@@ -97,6 +97,7 @@ def two_subtypes(table, tested):
         "t_clustered": t(tested),
         "t_held_out": t("progression"),
         "side": side,
+        "means": table.groupby(side).mean(),
     }
 
 
@@ -142,7 +143,8 @@ def analysis(rng: np.random.Generator) -> Analysis:
 
         Standardise the three other columns. Split the rows by the sign of their score on the
         first principal component. From that partition, run K-means with $K = 2$ until no row
-        changes its cluster (`tol=0` in scikit-learn).
+        changes its cluster (`tol=0` in scikit-learn). The function `cluster_index` of chapter
+        16 stops after five iterations, which may be too few here.
         """,
         columns=[f"`{name}`" for name in X],
     )
@@ -190,11 +192,13 @@ def interpretation(found: dict, tested: str, p: float) -> Written:
             "So the subtypes have not been shown. Nor has their absence, since the test may "
             "have little power against groups that overlap."
         )
+    means = [f"{a:.1f} and {b:.1f} in `{name}`" for name, (a, b) in found["means"].items()]
     question = """
         A colleague writes: "The clusters differ significantly in `@tested`, so diabetes has two
         subtypes." Find SigClust's $p$-value for your `cluster_index`, with 199 reference tables
-        and any seed. Compare the clusters' means in each column. In five or six sentences, say
-        what each $t$ statistic and your $p$-value show, and whether the claim is supported.
+        and any seed. Look at the clusters' means in each column, to see what divides them. In
+        five or six sentences, say what each $t$ statistic and your $p$-value do and do not
+        show, and whether the claim is supported.
         """
     answer = """
         The statistic for `@tested`, $t = @clustered$, is no evidence of groups. K-means chose
@@ -202,6 +206,8 @@ def interpretation(found: dict, tested: str, p: float) -> Written:
         does not apply (double dipping). The test of `progression` is valid, since that column
         was held out, and $t = @t$ @held_out. SigClust repeats the clustering on every reference
         table. For the index of @index, one run gave $p = @p$, which @decision. @conclusion
+
+        The means of the two clusters are @means.
         """
     return Written(
         fill(question, tested=tested),
@@ -215,6 +221,7 @@ def interpretation(found: dict, tested: str, p: float) -> Written:
             p=p,
             decision=decision,
             conclusion=conclusion,
+            means=means,
         ),
         [
             (1, f"The test of `{tested}` is invalid, because that column formed the clusters."),
@@ -245,7 +252,7 @@ def derivation(rng: np.random.Generator) -> Written:
            uniform.
         3. Evaluate both for $\lambda = (@variances)$. Assume that this is the split that
            K-means finds. What will SigClust conclude from a very large sample that is uniform
-           in a box, and why?
+           in a box with these variances, and why?
         """
     answer = r"""
         **1.** Write $c = \mathrm E \lvert x_1 \rvert$. By symmetry,

@@ -9,6 +9,16 @@ from teaching.course import ensure
 from teaching.homework import Analysis, Number, problem
 from teaching.questions import Written, fill
 
+MEANINGS = {
+    "exercise": "whether the person takes vigorous exercise for recreation",
+    "sex": "the person's sex",
+    "marital": "marital status",
+    "education": "the highest level of education",
+    "health": "the person's own rating of their health",
+    "diet": "the person's own rating of their diet",
+    "smoking": "the survey's two questions on smoking, combined",
+}
+
 
 @problem(
     "A check of local independence",
@@ -115,16 +125,20 @@ def analysis(rng: np.random.Generator) -> Analysis:
     ensure(found["bic_fall"] > 10)
     statement = r"""
         The table holds the answers of 900 American adults to five questions of the National
-        Health and Nutrition Examination Survey (NHANES, 2017–2018). `exercise` means vigorous
-        recreation. If present, `health` and `diet` are a person's own ratings, and `smoking`
-        combines the survey's two questions on smoking.
+        Health and Nutrition Examination Survey (NHANES, 2017–2018).
+
+        @columns
 
         Fit two latent classes by EM, as in chapter 18. Ignore the order of the levels, keep
         every row, and marginalise over missing answers. Use additive smoothing with
         $n_0 = 0.1$ for $\phi$, and none for the weights. Start from the responsibilities
         $(0.8, 0.2)$ for people who exercise, and $(0.2, 0.8)$ for the others. Run 300
         iterations, each an M-step and then an E-step. Fit one class in the same way.
+
+        A question's levels are the answers that occur in its column. The chapter's code assumes
+        that all questions have the same number of levels, so you will need to adapt it.
         """
+    columns = "\n".join(f"- `{name}`: {MEANINGS[name]}." for name in table)
     questions = {
         "smaller_weight": ("The weight of the smaller of the two classes.", 0.001),
         "bic_fall": (
@@ -144,7 +158,12 @@ def analysis(rng: np.random.Generator) -> Analysis:
     sooner = two_classes(table, n_steps=250)
     ensure([abs(sooner[n.name] - n.value) < n.tolerance / 4 for n in numbers])
     return Analysis(
-        "Two types of adult?", fill(statement), table, numbers, written, two_classes
+        "Two types of adult?",
+        fill(statement, columns=columns),
+        table,
+        numbers,
+        written,
+        two_classes,
     )
 
 
@@ -197,11 +216,11 @@ def derivation(rng: np.random.Generator) -> Written:
     rate, mean_rate = gamma @ counts / (gamma @ totals), gamma @ (counts / totals) / gamma.sum()
     ensure(abs(rate - mean_rate) > 0.05)
     question = r"""
-        Chapter 20 took logarithms of the counts. A latent class model can use the counts
-        themselves. Cell $i$ has a known library size $t_i > 0$. In class $k$, which has the
-        weight $\pi_k$, its counts $c_{ij}$ are independent Poisson variables with means
-        $t_i \lambda_{kj}$. A Poisson variable with mean $\mu$ equals $c$ with probability
-        $e^{-\mu} \mu^c / c!$.
+        Chapter 20 took logarithms of the count $c_{ij}$ of gene $j$ in cell $i$. A latent class
+        model can use the counts themselves. Cell $i$ has a known library size $t_i > 0$. In
+        class $k$, which has the weight $\pi_k$, its counts are independent Poisson variables
+        with means $t_i \lambda_{kj}$. A Poisson variable with mean $\mu$ equals $c$ with
+        probability $e^{-\mu} \mu^c / c!$.
 
         1. Derive the E-step, and cancel every factor that is the same for all the classes.
         2. Derive the M-step for $\lambda_{kj}$, and show that it is a maximum. Assume that
@@ -240,9 +259,9 @@ def derivation(rng: np.random.Generator) -> Written:
         fill(question, counts=counts, totals=totals, gamma=gamma),
         fill(answer, top=gamma @ counts, bottom=gamma @ totals, rate=rate, mean_rate=mean_rate),
         [
-            (1, "The log-probability of a cell in a class, as a sum over the genes."),
+            (1, "A cell's probability in a class, as a product over genes (or its logarithm)."),
             (1, r"The responsibilities, which keep the term $-t_i \lambda_{kj}$."),
-            (1, r"Differentiates the ELBO, and solves for $\lambda_{kj}$."),
+            (1, r"Differentiates the expected log-likelihood, and solves for $\lambda_{kj}$."),
             (1, "Shows that it is a maximum."),
             (1, "The rate, and that a larger library gets more weight."),
         ],

@@ -88,7 +88,8 @@ class Mechanism(NamedTuple):
     story: str
     chance: np.ndarray
     reason: str
-    consequence: str
+    verdict: str
+    explanation: str
 
 
 def draw_mechanism(name: str, people: pd.DataFrame, rng: np.random.Generator) -> Mechanism:
@@ -98,8 +99,9 @@ def draw_mechanism(name: str, people: pd.DataFrame, rng: np.random.Generator) ->
             "The nurse had time for only some of the people, and chose them by tossing a coin.",
             np.full(len(people), 0.5),
             "the coin depends on nothing in the row",
-            "Both means are consistent. EM's is a little more precise, since it also uses the "
-            "ages of the people with no reading",
+            "Both means can be trusted",
+            "EM's is a little more precise, since it also uses the ages of the people with no "
+            "reading",
         )
     if name == "MAR":
         age = rng.choice([50, 55, 60])
@@ -109,8 +111,9 @@ def draw_mechanism(name: str, people: pd.DataFrame, rng: np.random.Generator) ->
             "quarter of the younger people.",
             0.75 * (people["age"] < age).to_numpy(),
             "it depends only on age, which is observed",
-            "The observed mean is too high, since older people have higher pressures. EM "
-            "corrects this by the regression on age, so its mean is the one to report",
+            "The observed mean is too high, and EM's is the one to report",
+            "Older people have higher pressures, and EM allows for this by the regression on "
+            "age",
         )
     limit = rng.choice([130, 135, 140])
     return Mechanism(
@@ -119,8 +122,9 @@ def draw_mechanism(name: str, people: pd.DataFrame, rng: np.random.Generator) ->
         "three cases out of four.",
         0.75 * (people["blood_pressure"] > limit).to_numpy(),
         "it depends on the value that is missing",
-        "Both means are too low. EM corrects only the part of the bias that age and income "
-        "predict, so a fair estimate needs a model of the mechanism",
+        "Both means are too low, so neither can be trusted",
+        "EM corrects only the part of the bias that age and income predict, so an unbiased "
+        "estimate needs a model of the mechanism",
     )
 
 
@@ -170,19 +174,22 @@ def interpretation(
 ) -> Written:
     question = """
         Is the removal of the pressures MCAR, MAR or MNAR? Compare `em_mean` with the mean of
-        the observed pressures, and say whether you would trust either. Could the table alone
-        tell you whether EM's assumption holds? Last, a colleague wants to fit a Gaussian
-        mixture to the table completed with conditional means. Use your two standard deviations
-        to say what could go wrong. Write about six sentences.
+        the observed pressures. Would you trust each, or expect it to be too high or too low?
+        Could the table alone tell you whether EM's assumption about the missing values holds?
+        Last, a colleague wants to fit a Gaussian mixture to the table completed with
+        conditional means. Use your two standard deviations to say what could go wrong. Write
+        about six sentences.
         """
     answer = """
         The removal is @name, because @reason. The observed mean is @observed, and EM's is
-        @em_mean. @consequence. (Before the removal the mean was @before, which students cannot
-        know.) The table alone cannot distinguish MAR from MNAR, since that depends on the
-        values that are missing. Imputation lowers the standard deviation from @em_sd to
-        @imputed_sd, because it leaves out the conditional variance. The imputed rows lie on or
-        near one regression plane, so a mixture could give them a narrow cluster of their own,
-        which would describe only who was not measured.
+        @em_mean. @verdict. @explanation. (Before the removal the mean was @before, which
+        students cannot know.) The table alone cannot distinguish MAR from MNAR, since that
+        depends on the values that are missing.
+
+        Imputation lowers the standard deviation from @em_sd to @imputed_sd, because it leaves
+        out the conditional variance. The imputed rows lie on or near one regression plane, so a
+        mixture could give them a narrow cluster of their own, which would describe only who was
+        not measured.
         """
     values = found | {"observed": observed, "before": before}
     rounded = {name: f"{value:.1f}" for name, value in values.items()}
@@ -191,9 +198,9 @@ def interpretation(
         fill(answer, **mechanism._asdict(), **rounded),
         [
             (1, f"{mechanism.name}, because {mechanism.reason}."),
-            (1, f"{mechanism.consequence}."),
+            (1, f"{mechanism.verdict}."),
             (1, "The observed data cannot distinguish MAR from MNAR."),
-            (1, "Imputed values have too little variance, and can form a false cluster."),
+            (1, "Imputed values vary too little, so clusters can be too narrow, or false."),
         ],
     )
 
@@ -220,7 +227,7 @@ def derivation(rng: np.random.Generator) -> Written:
         3. Prove that $C(m_1) \le C(m_0)$. Why is one such step in each M-step enough to ensure
            that the likelihood never decreases?
         4. Let $m_0$ be the origin, let the rows be @rows, and let $\gamma = (@gamma)$. Find
-           $m_1$, $C(m_0)$ and $C(m_1)$.
+           $m_1$, $C(m_0)$ and $C(m_1)$, to two decimals.
         """
     answer = r"""
         **1.** The right side minus the left is $(u - d)^2 / (2d)$, which is never negative, and

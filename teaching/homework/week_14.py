@@ -167,17 +167,18 @@ def interpretation(found: dict, ari: float) -> Written:
         A laboratory wants a list of genes that distinguish the two published types. Count the
         genes and the decoys in the best set under each criterion, and explain the difference.
         What do the decoys suggest about the real genes on each list? Find the ARI of your
-        clusters with `label`. Which list would you send, if either? Write about six sentences.
+        clusters with `label`, and say why it matters for the lists. Which list would you send,
+        if either? Write about six sentences.
         """
     answer = r"""
         BIC selects @bic_genes genes and @bic_decoys decoys. For the extended BIC, the numbers
         are @extended_genes and @extended_decoys. BIC's penalty for a column does not depend on
         how many were tried, so some of the 300 pass by chance; $\log \binom Js$ is a
         multiplicity correction. An irrelevant gene passes about as often as a decoy, so up to
-        about @bic_decoys of the genes on BIC's list may be there by chance, and fewer on the
-        other. The gains are conditional on the clusters, which were fitted to the same columns,
-        so even a high gain shows only that a gene follows this partition. Its ARI with the
-        labels is @ari. @advice.
+        about @bic_decoys of the genes on BIC's list may be there by chance, against about
+        @extended_decoys on the other. The gains are conditional on the clusters, which were
+        fitted to the same columns, so even a high gain shows only that a gene follows this
+        partition. Its ARI with the labels is @ari. @advice.
         """
     return Written(
         fill(question),
@@ -213,7 +214,7 @@ def derivation(rng: np.random.Generator) -> Written:
            largest precision.
         3. A cluster has the responsibilities $\gamma = (@gamma)$ for the rows $x = (@x)$, and
            none for any other row. Find its new variance with no prior, and with $\nu = @nu$
-           and $\sigma_0^2 = @v$.
+           and $\sigma_0^2 = @v$, to two decimals.
         """
     answer = r"""
         **1.** Write $N_k = \sum_i \gamma_{ik}$ and $R_k = \sum_i \gamma_{ik} (x_i - m_k)^2$.
