@@ -43,9 +43,12 @@ def _three_axes(S: np.ndarray, W: np.ndarray) -> Written:
         r"""
         Centred data in three variables are partitioned into four clusters. The between-cluster
         covariance is $S = \operatorname{diag}(@S)$, and the within-cluster covariance is
-        $W = \operatorname{diag}(@W)$. For this partition, which single axis is chosen by PCA,
-        by reduced K-means (RKM) and by factorial K-means, and why? Find the loss of RKM on
-        its axis, divided by the number of rows.
+        $W = \operatorname{diag}(@W)$. Keep this partition fixed, and reduce the data to one
+        dimension.
+
+        Which axis is chosen by PCA, by reduced K-means (RKM) and by factorial K-means? Give
+        each method's criterion. Find the loss of RKM on its axis, divided by the number of
+        rows.
         """,
         r"""
         The matrices are diagonal, so their eigenvectors are the variables. PCA takes the
@@ -55,7 +58,7 @@ def _three_axes(S: np.ndarray, W: np.ndarray) -> Written:
         variance less the between-cluster variance on its axis,
         $@total - @kept = \boxed{@loss}$.
         """,
-        [(3, "One for each axis, with the matrix that decides it."), (1, "The loss.")],
+        [(3, "One for each axis, with its criterion."), (1, "The loss.")],
         S=S,
         W=W,
         T=T,
@@ -78,20 +81,22 @@ def _responsibility(A: np.ndarray, noise: int, weight: float, x: np.ndarray) -> 
     return part(
         r"""
         In probabilistic reduced K-means (PRKM), a row of cluster $k$ is $x = Ay + v$, where
-        $y \sim \mathcal N(\mu_k, 1)$ and $v \sim \mathcal N(0, \varepsilon I)$ are
-        independent. Let $A = (@A)^\top$ and $\varepsilon = @noise$. Two clusters have
-        $\mu_1 = @first$ and $\mu_2 = @second$, and the weights @weights. Write down the
-        covariance $M$ of a cluster, show that $A$ is an eigenvector of it, and give a
-        cluster's variance along $A$ and perpendicular to $A$. Find the responsibility of
-        cluster 1 for $x = (@x)^\top$. You may use
-        $\gamma_k \propto \pi_k \exp\bigl(m_k^\top M^{-1} (x - m_k / 2)\bigr)$, where $m_k$ is
-        the centre of cluster $k$.
+        $y \sim \mathcal N(\mu_k, 1)$ and $v \sim \mathcal N(0, \varepsilon I)$ are independent.
+        Let $A = (@A)^\top$ and $\varepsilon = @noise$. Two clusters have $\mu_1 = @first$ and
+        $\mu_2 = @second$, and the weights @weights.
+
+        Write down the covariance matrix $M$ of a cluster, and show that $A$ is an eigenvector
+        of it. Give a cluster's variances along $A$ and perpendicular to $A$.
+
+        Find the responsibility of cluster 1 for $x = (@x)^\top$. You may use
+        $\gamma_k \propto \pi_k \exp\bigl(\mu_k A^\top M^{-1} (x - A\mu_k / 2)\bigr)$. You do
+        not need to invert $M$.
         """,
         r"""
         $M = AA^\top + \varepsilon I$, so $MA = (A^\top A + \varepsilon) A$. The variance along
         $A$ is $@length + @noise = \boxed{@omega}$. If $A^\top d = 0$ then
         $Md = \varepsilon d$, so the variance perpendicular to $A$ is $\boxed{@noise}$. Since
-        $m_k = A\mu_k$ and $M^{-1} A = A / @omega$, the exponent is
+        $M^{-1} A = A / @omega$, the exponent is
         $\mu_k (A^\top x - @length \mu_k / 2) / @omega$. With $A^\top x = @score$ the two
         exponents are $@exponents$. Multiplying their exponentials by the weights and
         normalising gives $\gamma_1 = \boxed{@gamma}$.
@@ -131,14 +136,16 @@ def _paired(scores: np.ndarray, verdict: str) -> Written:
     rows = [["PRKM", *fixed(scores[0], 2)], ["RKM", *fixed(scores[1], 2)]]
     return part(
         """
-        Suppose that a simulation gives these values of the ARI, on five data sets of one
-        design.
+        Suppose that a simulation draws five data sets from one design, and runs PRKM and RKM on
+        each. The table gives their values of the adjusted Rand index (ARI).
 
         @table
 
-        Find a 95% confidence interval for the mean of PRKM's score less RKM's, and say what
-        it shows. The quantile of the $t$ distribution is @t. Why is it better to use paired
-        differences than two separate standard errors?
+        From the paired differences, PRKM minus RKM, find a 95% confidence interval for the
+        expected difference. Use @t, the 0.975 quantile of the $t$ distribution with four
+        degrees of freedom. What do you conclude?
+
+        Why is this better than comparing a separate interval for each method?
         """,
         r"""
         The differences are $@differences$. Their mean is $\boxed{@mean}$ and their standard

@@ -24,8 +24,8 @@ FALSE_EVIDENCE = {
     "assumes groups that were fixed beforehand. This is double dipping: the test also rejects "
     "for two halves of one population.",
     "every cluster has a mean Jaccard index above 0.9 over bootstrap refits": "Stability shows "
-    "that the partition can be repeated. One long cloud is cut in the same place in every "
-    "resample, so its parts are stable too.",
+    "that the partition can be repeated. One elongated population is cut in the same place in "
+    "every resample, so its parts are stable too.",
     "BIC is much lower for several clusters than for one": "BIC counts the normal components "
     "that the density needs. One skewed or heavy-tailed population needs several, and with "
     "enough rows BIC always divides it.",
@@ -49,11 +49,12 @@ def choosing_k(rng: Generator) -> Question:
     ensure(1 < CLUSTERS[bic.argmin()] < CLUSTERS[-1])
     text = fill(
         r"""
-        PRKM with $Q = @Q$ latent dimensions was fitted to @J standardised chemical
-        measurements of $N = @N$ Italian wines. The figure shows
-        $\mathrm{BIC} = -2\ell + p \log N$, where $p$ is the number of free parameters, and
-        $\mathrm{ICL} = \mathrm{BIC} - 2 \sum_{i,k} \gamma_{ik} \log \gamma_{ik}$.
-        The two panels have different scales.
+        PRKM with $Q = @Q$ latent dimensions and $K$ clusters was fitted to @J standardised
+        chemical measurements of $N = @N$ Italian wines. The figure shows
+        $\mathrm{BIC} = -2\ell + p \log N$, for the log-likelihood $\ell$ and $p$ free
+        parameters, and
+        $\mathrm{ICL} = \mathrm{BIC} - 2 \sum_{i,k} \gamma_{ik} \log \gamma_{ik}$, for the
+        responsibilities $\gamma_{ik}$. The two panels have different scales.
         """,
         N=N,
         J=J,
@@ -96,34 +97,38 @@ def _read_criteria(bic: np.ndarray, icl: np.ndarray) -> Written:
     tolerance = max(2, ceil(0.02 * (np.ptp(bic) + np.ptp(icl))))
     ensure(entropy > 2 * tolerance and separated <= best)
     if separated == best:
-        verdict = "They agree, so the components are distinct enough to be reported as groups."
+        verdict = "They agree, so the overlap is too small to change the choice."
     elif separated == 0:
         verdict = "The density needs several components, but they overlap too much to be "
         verdict += "reported as separate groups."
     else:
-        verdict = f"The density needs {best + 1} components, but some overlap, and only "
-        verdict += f"{separated + 1} groups are well separated."
+        verdict = f"The density needs {best + 1} components, but some of them overlap, so "
+        verdict += f"{separated + 1} clusters give a clearer partition."
     return part(
         r"""
-        Which $K$ does each criterion choose? At BIC's choice, estimate from the figure the
-        entropy $-\sum_{i,k} \gamma_{ik} \log \gamma_{ik}$. If every wine were either certain
-        or split evenly between two clusters, how many would be split? Say what each criterion
-        measures, and what the two choices together tell you about these wines.
+        Which $K$ does each criterion choose? Say what each criterion measures, and what the two
+        choices together tell you about these wines.
+
+        At the $K$ that BIC chooses, estimate from the figure the entropy
+        $-\sum_{i,k} \gamma_{ik} \log \gamma_{ik}$. Suppose that $n$ wines had a responsibility
+        of $1/2$ for each of two clusters, and every other wine had 1 for one cluster. Which $n$
+        would give this entropy?
         """,
         r"""
         Lower is better, so BIC chooses $K = \boxed{@best}$ and ICL chooses
-        $K = \boxed{@separated}$. At $K = @best$, BIC is $\boxed{@bic}$ and ICL is
-        $\boxed{@icl}$. The entropy is half the difference, about $\boxed{@entropy}$. A split
-        row has the entropy $\log 2$, so this equals about $\boxed{@split}$ split wines.
+        $K = \boxed{@separated}$. BIC estimates how many normal components the density needs.
+        ICL also penalises uncertain assignments, so it favours well separated clusters.
+        @verdict
 
-        BIC estimates how many normal components the density needs. ICL also penalises
-        uncertain assignments, so it counts well separated groups. @verdict
+        At $K = @best$, BIC is $\boxed{@bic}$ and ICL is $\boxed{@icl}$. The entropy is half the
+        difference, about $\boxed{@entropy}$. Each of the $n$ wines adds $\log 2$ to it, and the
+        others add nothing, so $n$ is about $\boxed{@split}$.
         """,
         [
             (2, "One for each choice."),
-            (2, "One for the entropy, within @tolerance, and one for dividing by $\\log 2$."),
             (2, "One for what BIC measures, and one for ICL."),
             (1, "A conclusion that follows from the two choices."),
+            (2, "One for the entropy, within @tolerance, and one for dividing by $\\log 2$."),
         ],
         best=best + 1,
         separated=separated + 1,
@@ -143,12 +148,13 @@ def _one_more(bic: np.ndarray, K: int, N: int, Q: int, exceeding: int, R: int) -
     return part(
         r"""
         From $K = @K$ to $K = @next$, BIC @moves by @size. How many free parameters does the new
-        cluster add? Find the likelihood-ratio statistic $2(\ell_@next - \ell_@K)$, and say why
-        it should not be compared with a $\chi^2$ distribution.
+        cluster add? Find the likelihood-ratio statistic $2(\ell_@next - \ell_@K)$, where
+        $\ell_K$ is the log-likelihood with $K$ clusters. Why should it not be compared with a
+        $\chi^2$ distribution?
 
-        Suppose that a parametric bootstrap draws @R tables, and that the statistic is at least
-        as large in @exceeding of them. From which model are the tables drawn? Find the
-        $p$-value, and decide at the level 0.05.
+        Suppose that a parametric bootstrap simulates @R data sets, and that the number with a
+        statistic at least as large as yours is @exceeding. From which model should they be
+        simulated? Find the $p$-value, and state your decision at the level 0.05.
         """,
         r"""
         It adds a weight and a latent mean, or $Q + 1 = \boxed{@added}$ parameters. So the
@@ -156,9 +162,9 @@ def _one_more(bic: np.ndarray, K: int, N: int, Q: int, exceeding: int, R: int) -
         hypothesis the new weight is 0, on the boundary of the parameter space, and the new
         centre is not identifiable. The regularity conditions of the $\chi^2$ limit fail.
 
-        The tables are drawn from the fitted model with $K = @K$. The data count as one
-        more table, so $p = (1 + @exceeding) / (1 + @R) = \boxed{@p}$. We **@decision**
-        $K = @K$ in favour of $K = @next$.
+        The data sets are simulated from the fitted model with $K = @K$. The real data count as
+        one more, so the $p$-value is $(1 + @exceeding) / (1 + @R) = \boxed{@p}$. We
+        **@decision** $K = @K$ in favour of $K = @next$.
         """,
         [
             (2, "One for the parameters, and one for the statistic."),
@@ -184,18 +190,19 @@ def _one_more(bic: np.ndarray, K: int, N: int, Q: int, exceeding: int, R: int) -
 def _evidence(claim: str) -> Written:
     return part(
         """
-        A colleague clusters another table, and says that it must hold separate groups, because
-        @claim. Explain why this does not follow. Describe a valid test of whether there are
-        clusters, and state its null hypothesis.
+        A colleague clusters another data set, and says that it must contain separate groups,
+        because @claim. Explain how a single population can give this result.
+
+        Describe a test for clusters that avoids this fault, and state its null hypothesis.
+        Do not use the test of part (b).
         """,
         """
         @reason
 
-        Take as the null hypothesis one unimodal population. Draw reference tables from such a
+        Take as the null hypothesis one unimodal population. Simulate data sets from such a
         population, repeat the whole analysis on each, including the search for clusters, and
         compare a statistic of separation with that of the data. Or choose a direction on half
-        of the rows, and apply the dip test to the other half. Accept SigClust, with its null
-        hypothesis of one normal population.
+        of the rows, and apply the dip test to the other half. @sigclust
         """,
         [
             (2, "Why one population can give this result; 1 for only naming the fault."),
@@ -203,4 +210,10 @@ def _evidence(claim: str) -> Written:
         ],
         claim=claim,
         reason=FALSE_EVIDENCE[claim],
+        sigclust=(
+            "SigClust earns only the mark for the test: its null hypothesis is one normal "
+            "population, so it too can reject for a skewed one."
+            if claim.startswith("BIC")
+            else "Accept SigClust, with its null hypothesis of one normal population."
+        ),
     )

@@ -57,8 +57,7 @@ def _dendrogram(rng: np.random.Generator, linkage: str, moves: bool) -> Question
     pair = rng.choice(np.argwhere(np.triu(squareform(hierarchy.cophenet(tree)) > cut)))
     text = """
         Eight of the Palmer penguins have these measurements, standardised over all the birds.
-        The figure is
-        their dendrogram, from agglomerative clustering with Euclidean distance.
+        The figure is their dendrogram, from agglomerative clustering with Euclidean distance.
 
         @table
         """
@@ -101,16 +100,18 @@ def _read_tree(tree: np.ndarray, cut: float, pair: np.ndarray) -> Written:
     cophenetic = squareform(hierarchy.cophenet(tree))[tuple(pair)]
     return part(
         """
-        List the clusters of the cut at height @cut. Read off the cophenetic distance between
-        @first and @second, to one decimal. How many clusters result from cutting where
-        successive heights differ most? Does that show that there really are that many groups?
+        List the clusters of the cut at height @cut. Read the cophenetic distance between @first
+        and @second from the figure, to one decimal.
+
+        Now cut the tree in the largest gap between the heights of two successive merges. How
+        many clusters are there? Does such a gap show that the birds form real groups? Explain.
         """,
         r"""
         The clusters are @clusters. Birds @first and @second first share a cluster at height
         $\boxed{@cophenetic}$. Successive heights differ most between @low and @high, and a
         cut there gives $\boxed{@K}$ clusters. It does not show that there are groups: data
-        without groups also give a tree, which also has a largest gap. We would need to
-        compare it with the trees of such data, or test its stability.
+        without groups also give a tree, which also has a largest gap. We would need to compare
+        it with the trees of such data.
         """,
         [
             (2, "The clusters; 1 if one bird is misplaced."),
@@ -139,8 +140,10 @@ def _name_linkage(X: np.ndarray, tree: np.ndarray, linkage: str, cut: float) -> 
     return part(
         """
         At what height would @bird join the cluster {@pair} under single, average and complete
-        linkage? Which of them made this tree? State what that linkage guarantees about the
-        distances between any two clusters of the cut at height @cut.
+        linkage? Which linkage does the figure show?
+
+        Take any two clusters of the cut at height @cut. From the definition of that linkage,
+        what must be true of the distances from the birds of one to the birds of the other?
         """,
         r"""
         The distances from @bird to @both are @distances. Single linkage takes the least,
@@ -153,7 +156,7 @@ def _name_linkage(X: np.ndarray, tree: np.ndarray, linkage: str, cut: float) -> 
             (1, "The two distances."),
             (1, "The three heights."),
             (1, "The linkage that agrees with the figure."),
-            (1, "The guarantee, for the linkage that the student named."),
+            (1, "The bound on the distances, for the linkage that the student named."),
         ],
         bird=BIRDS[bird],
         pair=BIRDS[pair],
@@ -182,8 +185,10 @@ def _lloyd_step(X: np.ndarray, start: np.ndarray, moves: bool) -> Written:
     return part(
         """
         Lloyd's algorithm starts with its two centres at the birds @start. The first assignment
-        gives @own_set and @other_set. Update the centres. Does @bird change cluster in the
-        second assignment? When the algorithm stops, must it have found the least K-means loss?
+        gives @own_set and @other_set. Update the centres, and find the squared distance of
+        @bird from each. Does @bird change cluster in the second assignment?
+
+        In general, when the algorithm stops, must it have found the least K-means loss?
         Explain.
         """,
         r"""

@@ -15,10 +15,11 @@ from teaching.questions import Written, fill
 class Component(NamedTuple):
     """A distribution whose log-density has the derivative (u - λv) / ``divisor`` in λ.
 
-    The strings after ``story`` are TeX. ``terms`` is the log-density less its constants.
+    The strings after ``meaning`` are TeX. ``terms`` is the log-density less its constants.
     """
 
     story: str
+    meaning: str
     density: str
     terms: str
     u: str
@@ -32,6 +33,7 @@ class Component(NamedTuple):
 COMPONENTS = {
     "Poisson": Component(
         story="the number $x_i$ of faults in a cable of known length $t_i$",
+        meaning="the mean number of faults in a unit of length",
         density=r"\frac{(\lambda_k t_i)^{x_i} e^{-\lambda_k t_i}}{x_i!}",
         terms=r"x_i \log \lambda_k - \lambda_k t_i",
         u="x_i",
@@ -43,6 +45,7 @@ COMPONENTS = {
     ),
     "regression": Component(
         story="the response $x_i$ of a patient to a known dose $t_i$",
+        meaning="the mean response to a unit dose",
         density=r"\frac{1}{\sqrt{8\pi}} \exp\Bigl(-\frac{(x_i - \lambda_k t_i)^2}{8}\Bigr)",
         terms=r"-(x_i - \lambda_k t_i)^2 / 8",
         u="t_i x_i",
@@ -56,6 +59,7 @@ COMPONENTS = {
     ),
     "variance": Component(
         story="the displacement $x_i$ of a particle after a known time $t_i$",
+        meaning="the variance after a unit of time",
         density=r"\frac{e^{-x_i^2 / (2\lambda_k t_i)}}{\sqrt{2\pi \lambda_k t_i}}",
         terms=r"-\tfrac12 \log \lambda_k - x_i^2 / (2\lambda_k t_i)",
         u="x_i^2 / t_i",
@@ -68,7 +72,8 @@ COMPONENTS = {
         compute_u_and_v=lambda x, t: (x**2 / t, np.ones(len(x))),
     ),
     "gamma": Component(
-        story="the time $x_i$ that a clerk takes to serve a known number $t_i$ of customers",
+        story="the time $x_i$ that a shop takes to serve a known number $t_i$ of customers",
+        meaning="the rate of service",
         density=r"\frac{\lambda_k^{t_i} x_i^{t_i - 1} e^{-\lambda_k x_i}}{(t_i - 1)!}",
         terms=r"t_i \log \lambda_k - \lambda_k x_i",
         u="t_i",
@@ -82,6 +87,7 @@ COMPONENTS = {
     ),
     "negative binomial": Component(
         story="the number $x_i$ of a player's losses before a known number $t_i$ of wins",
+        meaning="the probability of a win",
         density=r"\binom{x_i + t_i - 1}{x_i} \lambda_k^{t_i} (1 - \lambda_k)^{x_i}",
         terms=r"t_i \log \lambda_k + x_i \log(1 - \lambda_k)",
         u="t_i",
@@ -93,6 +99,7 @@ COMPONENTS = {
     ),
     "Pareto": Component(
         story="the size $x_i$ of an insurance claim that exceeds a known threshold $t_i$",
+        meaning="a positive shape parameter",
         density=r"\frac{\lambda_k t_i^{\lambda_k}}{x_i^{\lambda_k + 1}}",
         terms=r"\log \lambda_k - \lambda_k \log(x_i / t_i)",
         u="",
@@ -122,21 +129,21 @@ def _em_algorithm(rng: np.random.Generator, name: str) -> Question:
     ensure(np.ptp(gamma) >= 0.3 and abs(gamma[-1] - 0.5) >= 0.1 and t[-1] > 1)
     ensure(abs(exact[-1] - gamma[-1]) < 0.003)  # a rounded calculation gives the same decimals
     text = r"""
-        Row $i$ of a table holds @story. The $N$ rows are independent. Each comes from one
-        of $K$ components, with the weights $\pi_k$, and in component $k$ its distribution is
+        Row $i$ of a table holds @story. The $N$ rows are independent. Each comes from one of
+        $K$ components, with the weights $\pi_k$. In component $k$, $\lambda_k$ is @meaning, and
 
         $$
         p(x_i \mid k) = @density.
         $$
 
-        We fit the weights and the $\lambda_k$, together called $\theta$, by the EM algorithm.
-        Here are four rows, and the responsibilities $\gamma_{i1}$ of component 1 when $K = 2$,
-        $\pi_1 = @weight$, $\lambda_1 = @first$ and $\lambda_2 = @second$.
+        We estimate $\theta = (\pi_1, \dots, \pi_K, \lambda_1, \dots, \lambda_K)$ by the EM
+        algorithm. Here are four rows, and the responsibilities $\gamma_{i1}$ of component 1
+        when $K = 2$, $\pi_1 = @weight$, $\lambda_1 = @first$ and $\lambda_2 = @second$.
 
         @table
         """
     rows = [["$x_i$", *x], ["$t_i$", *t], [r"$\gamma_{i1}$", *fixed(gamma[:-1], 2), "?"]]
-    shown = {"story": component.story, "density": component.density, "weight": weight}
+    shown = {"weight": weight, **component._asdict()}
     table = markdown_table(["row $i$", 1, 2, 3, 4], rows)
     return Question(
         "The EM algorithm",
@@ -155,8 +162,8 @@ def _em_algorithm(rng: np.random.Generator, name: str) -> Question:
 def _e_step(densities: np.ndarray, joint: np.ndarray) -> Written:
     return part(
         r"""
-        Find the missing responsibility, to two decimals, and the term of row 4 in the
-        log-likelihood $\ell$.
+        Find the missing responsibility, to two decimals. Find also $\log p(x_4)$, the
+        contribution of row 4 to the log-likelihood $\ell$.
         """,
         r"""
         The two values of $p(x_4 \mid k)$ are @densities. Multiplied by the weights they are
@@ -181,8 +188,10 @@ def _m_step(component: Component, x: np.ndarray, t: np.ndarray, gamma: np.ndarra
     top, bottom = (gamma @ values for values in component.compute_u_and_v(x, t))
     return part(
         r"""
-        For any $N$ and $K$, write down the expected complete-data log-likelihood. Derive the
-        M-step for $\pi_k$ and for $\lambda_k$, and show that your $\lambda_k$ is a maximum.
+        For general $N$ and $K$, write down this model's expected complete-data log-likelihood.
+        Derive the M-step for $\pi_k$ and for $\lambda_k$, and show that your $\lambda_k$ gives
+        a maximum.
+
         Then find the new $\pi_1$ and $\lambda_1$ from the four rows.
         """,
         r"""
@@ -236,8 +245,11 @@ def _ascent(exact: float, q: float) -> Written:
         Give each row a distribution $q_i$ over the components. The evidence lower bound is
         $\mathcal L(q, \theta) = \sum_{i,k} q_i(k) \log [\pi_k \, p(x_i \mid k) / q_i(k)]$.
         Show that $\ell(\theta) - \mathcal L(q, \theta)$ is a sum of Kullback-Leibler (KL)
-        divergences, and find that of row 4 when $q_4 = (@q)$. Deduce that an iteration of
-        EM cannot lower $\ell$. You may assume that a KL divergence is never negative.
+        divergences, one for each row. Compute the divergence of row 4 when $q_4 = (@q)$, with
+        the responsibilities of part (a).
+
+        Use this sum to prove that an iteration of EM cannot lower $\ell$. You may assume that a
+        KL divergence is never negative.
         """,
         r"""
         By Bayes' rule $\pi_k \, p(x_i \mid k) = p(x_i) \, \gamma_{ik}$. Each $q_i$ sums to 1,
@@ -258,7 +270,9 @@ def _ascent(exact: float, q: float) -> Written:
         [
             (2, "The identity: 1 for factoring the joint distribution, 1 for the rest."),
             (1, "The divergence of row 4, within 0.03."),
-            (3, "One for each of the three steps, with its reason."),
+            (1, r"The E-step makes $\mathcal L$ equal to $\ell$."),
+            (1, r"The M-step does not lower $\mathcal L$."),
+            (1, r"The new $\ell$ is at least the new $\mathcal L$."),
         ],
         q=[q, 1 - q],
         gamma=[gamma, 1 - gamma],

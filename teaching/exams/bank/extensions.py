@@ -76,10 +76,12 @@ def _relatives(shape: str, J: int, Q: int, K: int) -> Written:
     shared = J * Q - Q * (Q - 1) // 2 + 1
     return part(
         r"""
-        PRKM has one covariance $AA^\top + \varepsilon I$, where $A$ is $J \times Q$. A mixture
-        of probabilistic PCA (MPPCA) has one of that form for each cluster. Count the free
-        parameters in the covariances of each model, for $J = @J$, $Q = @Q$ and $K = @K$. Which
-        model would you use if @shape, and why?
+        In PRKM the clusters share one covariance matrix $AA^\top + \varepsilon I$, where $A$ is
+        $J \times Q$. In a mixture of probabilistic PCA (MPPCA), each cluster has its own
+        $A_k A_k^\top + \varepsilon_k I$. Count the free parameters in the covariance matrices
+        of each model, for $J = @J$, $Q = @Q$ and $K = @K$ clusters.
+
+        Suppose that @shape. Which of the two models would you use, and why?
         """,
         r"""
         Rotating the latent space leaves $AA^\top$ unchanged, which removes $Q(Q - 1)/2$
@@ -87,7 +89,7 @@ def _relatives(shape: str, J: int, Q: int, K: int) -> Written:
         times as many, $\boxed{@separate}$. Use **@model**. @reason
         """,
         [
-            (2, "Both counts; 1 if only the rotation is forgotten."),
+            (2, "One for each count; 1 in all if only the rotation is forgotten."),
             (2, "The model, with a reason; nothing for the name alone."),
         ],
         J=J,
@@ -123,11 +125,12 @@ def _missing_value(
         cluster $k$ is $m_{k2} + (M_{12} / M_{11})(x_1 - m_{k1})$, where $m_k$ is the centre.
 
         A row has $x_1 = @x$, and its $x_2$ is missing completely at random. Find its
-        responsibilities, and the expectation of its $x_2$. What goes wrong if we fill in such
-        expectations and refit as if they were observed?
+        responsibilities, and the expected value of its $x_2$. What goes wrong if we replace all
+        missing values by their expected values, and refit as if they were observed?
 
-        In another study, $x_2$ is sometimes missing because @cause. Name this mechanism, and
-        say whether maximum likelihood may ignore it.
+        In another study, $x_2$ is sometimes missing because @cause. Which term describes this
+        best: missing completely at random (MCAR), at random (MAR), or not at random (MNAR)? Say
+        why, and whether maximum likelihood may ignore this mechanism.
         """,
         r"""
         The responsibilities use the density of $x_1$ alone. They are proportional to
@@ -142,7 +145,7 @@ def _missing_value(
             (2, "One for using the density of $x_1$ alone, and one for the responsibilities."),
             (2, "One for the conditional means, and one for their weighted mean."),
             (1, "The variance is underestimated, or values fall between the clusters."),
-            (2, "One for the mechanism, and one for whether it can be ignored."),
+            (2, "One for the term with its reason, and one for whether it can be ignored."),
         ],
         weight=weight,
         other=1 - weight,
@@ -167,11 +170,14 @@ def _prior_on_weights(counts: np.ndarray, alpha: int, floor: float) -> Written:
     N, K = counts.sum(), len(counts)
     return part(
         r"""
-        To prevent empty clusters, the weights get the Dirichlet prior
-        $p(\pi) \propto \prod_k \pi_k^{\alpha - 1}$. An E-step gives three clusters the sizes
-        $N_k = @counts$. Say what the M-step for the weights now maximises, and find the new
-        weights for $\alpha = @alpha$. Which $\alpha$ would make the smallest weight @floor?
-        Give one way in which so strong a prior can do harm.
+        To prevent empty clusters, we give the weights the Dirichlet prior
+        $p(\pi) \propto \prod_k \pi_k^{\alpha - 1}$, and use EM to find the posterior mode. An
+        E-step gives three clusters the sizes $(N_1, N_2, N_3) = (@counts)$. Write down the
+        function of the weights that the M-step now maximises, and state the update. Find the
+        new weights for $\alpha = @alpha$.
+
+        Which $\alpha$ would make the smallest weight @floor? Give one way in which such a large
+        $\alpha$ can harm the clustering.
         """,
         r"""
         It maximises $\sum_k (N_k + \alpha - 1) \log \pi_k$ subject to $\sum_k \pi_k = 1$, so
@@ -182,7 +188,7 @@ def _prior_on_weights(counts: np.ndarray, alpha: int, floor: float) -> Written:
         the empty cluster that would have warned of too large a $K$, or of a failed fit.
         """,
         [
-            (3, "One each for the objective, the formula for its maximum, and the weights."),
+            (3, "One each for the function, the update, and the three weights."),
             (1, r"The value of $\alpha$."),
             (1, "Either harm."),
         ],

@@ -13,6 +13,10 @@ from teaching.questions import Written, fill, show
 
 SUM_TO_ONE = r"subject to $\sum_k u_{ik} = 1$ for each row"
 FREE = "with no constraint on the sum of a row's memberships"
+APPROACHES = {
+    SUM_TO_ONE: "A Lagrange multiplier, or another way to impose the constraint.",
+    FREE: "Setting the derivative to zero, with no Lagrange multiplier.",
+}
 FUZZY_OBJECTIVES = {
     "entropy": dict(
         term=r"u_{ik} d_{ik}^2 + c \, u_{ik} \log u_{ik}",
@@ -25,7 +29,8 @@ FUZZY_OBJECTIVES = {
         update=r"\frac{\exp(-d_{ik}^2 / c)}{\sum_l \exp(-d_{il}^2 / c)}",
         curvature=r"c / u_{ik}",
         weight=r"u_{ik}",
-        far="the membership of the nearer centre tends to 1, as in K-means",
+        far="the difference of the squared distances grows, so the membership of the nearer "
+        "centre tends to 1, as in K-means",
     ),
     "sizes": dict(
         term=r"\alpha_k^{1-m} u_{ik}^m d_{ik}^2",
@@ -39,7 +44,7 @@ FUZZY_OBJECTIVES = {
         update=r"\frac{\alpha_k d_{ik}^{-2/(m-1)}}{\sum_l \alpha_l d_{il}^{-2/(m-1)}}",
         curvature=r"m (m - 1) \alpha_k^{1-m} u_{ik}^{m-2} d_{ik}^2",
         weight=r"u_{ik}^m",
-        far="they do not change either",
+        far="the factor cancels too, so they do not change either",
     ),
     "possibilistic": dict(
         term=r"u_{ik}^m d_{ik}^2 + c \, (1 - u_{ik})^m",
@@ -52,7 +57,7 @@ FUZZY_OBJECTIVES = {
         update=r"\frac{1}{1 + (d_{ik}^2 / c)^{1/(m-1)}}",
         curvature=r"m (m - 1) [u_{ik}^{m-2} d_{ik}^2 + c (1 - u_{ik})^{m-2}]",
         weight=r"u_{ik}^m",
-        far="both tend to 0, so an outlier belongs to no cluster",
+        far="$d_{ik}^2 / c$ grows, so both tend to 0: an outlier belongs to no cluster",
     ),
     "exponential": dict(
         term=r"u_{ik} d_{ik}^2 + c \, (u_{ik} \log u_{ik} - u_{ik})",
@@ -65,7 +70,7 @@ FUZZY_OBJECTIVES = {
         update=r"\exp(-d_{ik}^2 / c)",
         curvature=r"c / u_{ik}",
         weight=r"u_{ik}",
-        far="both tend to 0, so an outlier belongs to no cluster",
+        far="$d_{ik}^2 / c$ grows, so both tend to 0: an outlier belongs to no cluster",
     ),
 }
 
@@ -121,12 +126,13 @@ def _derive_memberships(variant: str) -> Written:
         zero at the weighted mean $v_k = \sum_i @weight x_i / \sum_i @weight$.
         """,
         [
-            (1, "Separate problems, with a multiplier only if there is a constraint."),
-            (2, "The derivative in $u_{ik}$; 1 if it has one slip."),
+            (1, "@approach"),
+            (2, "The derivative in $u_{ik}$; 1 if it has one mistake."),
             (2, "The memberships, in terms of the distances and the constants alone."),
-            (1, "Convexity."),
+            (1, "A minimum, by convexity or by the sign of a derivative."),
             (2, "One for the gradient in $v_k$, and one for the mean with weights $@weight$."),
         ],
+        approach=APPROACHES[FUZZY_OBJECTIVES[variant]["constraint"]],
         **FUZZY_OBJECTIVES[variant],
     )
 
@@ -143,9 +149,11 @@ def _apply_memberships(variant: str, d: np.ndarray, m: int, c: int) -> Written:
     return part(
         """
         There are two centres, and a row lies at distance @first from centre 1 and @second from
-        centre 2. Find its memberships in FCM with $m = @m$, and in the variant with
-        @constants. What happens to each pair if both distances are multiplied by a very large
-        number, as for an outlier?
+        centre 2. Find its two memberships in FCM with $m = @m$, and then in the variant with
+        @constants.
+
+        Now multiply both distances by the same factor, and let it tend to infinity, as for an
+        outlier. What happens to the memberships in each method, and why?
         """,
         r"""
         FCM gives $\boxed{@ordinary}$, and the variant gives $\boxed{@memberships}$. In FCM
@@ -192,14 +200,19 @@ def _prototypes(heights: np.ndarray, threshold: float) -> Written:
     weakest = min(persistences, key=persistences.get)
     return part(
         """
-        Cho, Heo and Kim initialise FCM from a kernel density estimate. Here is one, up to a
-        constant factor, on a grid along a line.
+        FCM can be initialised from a kernel density estimate, as Cho, Heo and Kim propose. Here
+        is such an estimate, up to a constant factor, on a grid along a line.
 
         @table
 
-        Find the regions above the threshold @threshold, and the prototype of each, which is
-        the mean position of its nodes. Find the persistence of every mode, and the three modes
-        that persistence chooses. Why can bisection miss a threshold that gives $K$ regions?
+        Find the connected regions where the density is above the threshold @threshold. Give the
+        prototype of each, which is the unweighted mean of its positions.
+
+        Find the persistence of every mode; that of the highest mode is its height. Which three
+        modes are the most persistent?
+
+        Suppose that some threshold gives the number of regions that we want. Why can a search
+        by bisection fail to find it?
         """,
         r"""
         The regions are @regions, with the prototypes $\boxed{@prototypes}$.
@@ -232,20 +245,24 @@ def _random_starts(success: float, good: float, bad: int) -> Written:
     ensure(abs(needed - round(needed)) > 0.05)
     return part(
         """
-        On some data, FCM from random rows reaches the global optimum with probability
-        @success, and its centres then have an error of @good. Otherwise it stops at a local
-        optimum, with an error of @bad. From the density it always reaches the global optimum.
+        On a certain data set, FCM from a random start reaches the global optimum with
+        probability @success, and otherwise stops at a local optimum. From a density estimate it
+        always reaches the global optimum. The error of the fitted centres is @good at the
+        global optimum, and @bad at the local one.
 
-        Find the ratio of the mean error from random rows to that from the density. How many
-        independent random starts are needed to reach the global optimum with probability at
-        least 0.99? Does the ratio show that the density gives more accurate centres than the
-        best of those starts?
+        Divide the expected error from one random start by the error from the density estimate.
+        How many independent random starts are needed, so that at least one reaches the global
+        optimum with probability 0.99 or more?
+
+        Suppose that we make that many starts, and keep the fit with the lowest objective. Does
+        your ratio show that the density estimate gives much more accurate centres than this?
+        Explain.
         """,
         r"""
-        The random mean is @mean, so the ratio is $\boxed{@ratio}$. We need
-        $@failure^n \le 0.01$, or $n \ge @needed$, so $n = \boxed{@starts}$. No. The start with
-        the lowest objective then nearly always has the same centres. The ratio measures how
-        often, and how badly, a single start fails.
+        The expected error from one random start is @mean, so the ratio is $\boxed{@ratio}$. We
+        need $@failure^n \le 0.01$, or $n \ge @needed$, so $n = \boxed{@starts}$. No. The start
+        with the lowest objective then nearly always has the same centres. The ratio measures
+        how often, and how badly, a single start fails.
         """,
         [
             (1, "The ratio."),

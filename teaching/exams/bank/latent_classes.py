@@ -35,7 +35,7 @@ def latent_classes(rng: Generator) -> Question:
 
         @fit
 
-        The second gives the weights, and the probabilities of yes, for two classes.
+        The second gives the weights, and the probabilities of yes, in the model with $K = 2$.
 
         @profile
         """,
@@ -112,8 +112,10 @@ def _choose_classes(fits: list[tuple], N: int) -> Written:
         r"""
         Count the free parameters $p$ for two and for three classes, and complete the first
         table, where $\mathrm{AIC} = -2\ell + 2p$ and $\mathrm{BIC} = -2\ell + p \log N$. Which
-        $K$ does each choose? Why can six classes not be identified from these items, however
-        many people answer?
+        $K$ does each criterion choose?
+
+        Show, by counting, that a model with six classes is not identifiable from these five
+        items, even with a very large $N$.
         """,
         r"""
         There are $K - 1$ weights and $5K$ probabilities, so $p = \boxed{@p}$. AIC is then
@@ -147,9 +149,12 @@ def _classify(
     said = zip(items[:3], np.where(person, "yes", "no"), strict=True)
     return part(
         """
-        Use the model with two classes. A person's answers are @said. The other two are missing
-        at random. Find the responsibility of class 1, and explain your treatment of the
-        missing answers. Find the probability that the answer to *@missing* would be yes.
+        Use the model with two classes. One person has three answers: @said. The other two
+        answers are missing at random. Find the responsibility of class 1, and explain how you
+        treat the missing answers.
+
+        Given the three answers, find the probability that this person's answer to *@missing* is
+        yes.
         """,
         r"""
         Answers are independent within a class. Summing over both values of a missing answer
@@ -163,7 +168,7 @@ def _classify(
             (1, "The missing answers are summed out, and not imputed."),
             (2, "One for weighting by the responsibilities, and one for the result."),
         ],
-        said=", ".join(f"{answer} to *{item}*" for item, answer in said),
+        said=", ".join(f"*{item}* = {answer}" for item, answer in said),
         missing=items[3],
         first=r" \times ".join(map(show, factors[0])),
         second=r" \times ".join(map(show, factors[1])),
@@ -187,15 +192,16 @@ def _local_dependence(weights: np.ndarray, yes: np.ndarray, answers: pd.DataFram
     rows = [["observed, $O$", *observed], ["expected, $E$", "?", "?", *expected[2:]]]
     return part(
         r"""
-        Here are the answers to *@first* and *@second*, in that order, with the counts that the
-        model with two classes expects.
+        This table counts the people by their answers to *@first* and *@second*, in that order.
+        It also gives the counts that the model with two classes expects.
 
         @table
 
-        Find the other two expected counts from the second table, and the statistic
-        $\sum (O - E)^2 / E$. Take a value above 4 as a sign of misfit. Which assumption does
-        this check, and what do you conclude? How does a failure of that assumption affect the
-        $K$ that BIC chooses?
+        Find the two missing expected counts, from the weights and probabilities above. Then
+        find $\sum (O - E)^2 / E$ over the four cells. A value above 4 is a sign of poor fit.
+
+        Which assumption of the model does this check, and what do you conclude? In general, how
+        does a failure of that assumption affect the $K$ that BIC chooses?
         """,
         r"""
         With $\phi_k$ and $\phi_k'$ for the probabilities of yes, the counts are

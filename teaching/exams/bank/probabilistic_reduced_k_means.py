@@ -52,7 +52,7 @@ NOISE_MODELS = {
     ),
     "prior": dict(
         model=r"The vector $a$ has the prior $\mathcal N(0, (\varepsilon / c) I)$, where "
-        "$c > 0$ is known, so the M-step adds the log of this density to what it maximises.",
+        "$c > 0$ is known. The M-step adds the logarithm of this density to its objective.",
         task=r"Derive the M-step for $a_j$ and $\varepsilon$.",
         constants="The constant is $c = @c$.",
         objective=r"(N + 1) J \log \varepsilon"
@@ -113,10 +113,12 @@ def _e_step(
     return part(
         r"""
         Let $a = (@a)^\top$, $\varepsilon = @noise$, $\pi_1 = @weight$, $\mu_1 = @mu1$ and
-        $\mu_2 = @mu2$, with two clusters. Give the distribution of $x$ in cluster $k$, and its
-        variances along $a$ and perpendicular to $a$. Find the responsibility of cluster 1 for
-        the row $(@row)^\top$. Could other values of $a$ and $\varepsilon$ make those two
-        variances @inside and @outside, in that order?
+        $\mu_2 = @mu2$, with two clusters. Give the distribution of $x$ in cluster $k$, with $y$
+        integrated out, and its variances along $a$ and perpendicular to $a$. Find the
+        responsibility of cluster 1 for the row $(@row)^\top$.
+
+        With other values of $a$ and $\varepsilon$, could a cluster have the variance @inside
+        along $a$ and @outside perpendicular to $a$? Explain.
         """,
         r"""
         In cluster $k$, $x \sim \mathcal N(a\mu_k, aa^\top + \varepsilon I)$. Its variance is
@@ -133,8 +135,9 @@ def _e_step(
         [
             (1, "The mean and the covariance."),
             (1, "Both variances."),
-            (3, "One each for the two exponents, the use of the weights, and the result."),
-            (1, "The verdict, with its reason."),
+            (1, "Both exponents. A term that they share may be added or left out."),
+            (2, "One for using the weights, and one for the responsibility."),
+            (1, "Yes or no, with the reason."),
         ],
         a=a,
         noise=noise,
@@ -165,12 +168,14 @@ def _derive_m_step(variant: str) -> Written:
         r"""
         Now the model is changed. @model
 
-        The E-step has given the responsibilities $\gamma_{ik}$,
+        For the rows $x_1, \dots, x_N$, the E-step has given the responsibilities $\gamma_{ik}$,
         and the moments $e_{ik} = \mathrm E[y \mid x_i, k]$ and
-        $V_{ik} = \mathrm E[y^2 \mid x_i, k]$. Write down the terms of the expected
-        complete-data log-likelihood that contain $a$ or the noise. @task Use the sums
-        $N_k = \sum_i \gamma_{ik}$, $H_k = \sum_i \gamma_{ik} V_{ik}$,
-        $G_{kj} = \sum_i \gamma_{ik} e_{ik} x_{ij}$ and $R_{kj} = \sum_i \gamma_{ik} x_{ij}^2$.
+        $V_{ik} = \mathrm E[y^2 \mid x_i, k]$. Define $N_k = \sum_i \gamma_{ik}$,
+        $H_k = \sum_i \gamma_{ik} V_{ik}$, $G_{kj} = \sum_i \gamma_{ik} e_{ik} x_{ij}$ and
+        $R_{kj} = \sum_i \gamma_{ik} x_{ij}^2$.
+
+        Using these sums, write down the terms of the M-step's objective that contain $a$ or a
+        noise variance. @task
         """,
         r"""
         Given $y$ and $k$, the variables are independent and normal, with means $a_j y$. The
@@ -181,9 +186,9 @@ def _derive_m_step(variant: str) -> Written:
 
         $$@objective.$$
 
-        This is a convex quadratic in $a_j$, whose derivative is zero when $@slope$. The
-        derivative in the noise variance changes from negative to positive where
-        $@noise_slope$. So, with the new $a$ in $D_{kj}$,
+        So it minimises this expression, a convex quadratic in $a_j$ whose derivative is zero
+        when $@slope$. The derivative in the noise variance changes from negative to positive
+        where $@noise_slope$. So, with the new $a$ in $D_{kj}$,
 
         $$a_j = @loading, \qquad @noise.$$
         """,
@@ -212,22 +217,23 @@ def _apply_m_step(
     header = ["$k$", "$N_k$", "$H_k$", "$G_{k1}$", "$G_{k2}$", "$R_{k1}$", "$R_{k2}$"]
     return part(
         """
-        Carry out your updates on these sums, for $J = 2$. @constants
-        Explain why such a step, after an exact E-step, cannot lower the @target.
+        Apply your updates from part (b) to the sums in the table, where $J = 2$. @constants
+        Explain why these updates, after an exact E-step, cannot lower the @target.
 
         @table
         """,
         r"""
-        First $a = (\boxed{@a})^\top$. Then $D_{1j}$ is @first and $D_{2j}$ is @second, so
-        $@name = \boxed{@noise}$.
+        First $a = (\boxed{@a})^\top$. Then $(D_{11}, D_{12}) = (@first)$ and
+        $(D_{21}, D_{22}) = (@second)$, so $@name = \boxed{@noise}$.
 
-        The ELBO is a lower bound on the log-likelihood, and the E-step makes the two equal.
-        The updates do not lower the ELBO, and the new log-likelihood is at least the new
-        ELBO. @prior
+        The evidence lower bound (ELBO) is never above the log-likelihood, and the E-step makes
+        the two equal. The updates do not lower the ELBO, and the new log-likelihood is at least
+        the new ELBO. @prior
         """,
         [
             (2, "One for $a$, and one for the noise, by the student's own formulas."),
-            (2, "One for equality after the E-step, and one for the two inequalities."),
+            (1, "The E-step makes the ELBO equal to the log-likelihood."),
+            (1, "The updates do not lower the ELBO, which remains a lower bound."),
         ],
         constants=fill(NOISE_MODELS[variant].get("constants", ""), c=c),
         target="log-likelihood" + (" plus the log-prior" if variant == "prior" else ""),

@@ -19,8 +19,8 @@ def subspaces(rng: Generator) -> Question:
     rows.append(["variance within clusters, $W_{jj}$", *within])
     text = fill(
         """
-        A partition of 20 rows has @first rows in cluster 1 and @second in cluster 2.
-        All variances have the divisor $N$.
+        A partition of $N = 20$ rows has @first rows in cluster 1 and @second in cluster 2. All
+        variances have the divisor $N$, and $W_{jj}$ is pooled over both clusters.
 
         @table
         """,
@@ -42,9 +42,11 @@ def _choose_a_variable(sizes: np.ndarray, means: np.ndarray, within: np.ndarray)
     return part(
         """
         Find each variable's variance between clusters, $S_{jj}$, and total variance, $T_{jj}$.
-        Keep the partition fixed, and let the subspace be just one of the three variables.
-        Which is chosen by tandem clustering (PCA, then K-means), by reduced K-means and by
-        factorial K-means? State the criterion of each, and say why PCA can hide clusters.
+
+        Keep the partition fixed. Suppose that each method must keep exactly one of the three
+        variables, and may not combine them. Which variable is chosen by tandem clustering (PCA,
+        then K-means), by reduced K-means and by factorial K-means? State the criterion of each,
+        and say why PCA can hide clusters.
         """,
         r"""
         With two clusters, $S_{jj} = (N_1 N_2 / N^2)(\bar x_{1j} - \bar x_{2j})^2$, which
@@ -77,11 +79,12 @@ def _adjusted_rand(counts: np.ndarray) -> Written:
 
         @table
 
-        Let $P_1$, $P_2$ and $P_{12}$ count the pairs of rows that share a cluster, a class,
-        and both. Let $P_0$ be the mean of $P_{12}$ when the classes are shuffled among the
-        rows. Find all four, and the adjusted Rand index,
+        Of all pairs of rows, $P_1$ share a cluster, $P_2$ share a class, and $P_{12}$ share
+        both. Let $P_0$ be the expected value of $P_{12}$ when the classes are shuffled at
+        random. Find all four, and the adjusted Rand index,
         $1 - (P_1 + P_2 - 2P_{12}) / (P_1 + P_2 - 2P_0)$.
-        Would an index near 0 show that the clusters are not real?
+
+        Would an index near 0 show that the clusters are not real groups? Explain.
         """,
         r"""
         A set of $n$ rows holds $n(n - 1)/2$ pairs. The margins give $P_1 = \boxed{@first}$

@@ -49,10 +49,10 @@ def table_of_fit(rng: np.random.Generator) -> Question:
 
     text = r"""
         Gaussian mixtures with $K$ components were fitted to $N = @N$ Italian wines, from the
-        UCI wine data. There are $J = @J$ standardised variables: @names. In the family VVI
-        each component has its own diagonal covariance. In EEE all share one general
-        covariance, and in VVV each has its own. The table gives the log-likelihood $\ell$,
-        and $\mathrm{BIC} = -2\ell + p \log N$ for $p$ free parameters.
+        UCI wine data. There are $J = @J$ standardised variables: @names. In the family VVI each
+        component has its own diagonal covariance matrix. In EEE all share one full covariance
+        matrix, and in VVV each has its own full matrix. The table gives the log-likelihood
+        $\ell$, and $\mathrm{BIC} = -2\ell + p \log N$ for $p$ free parameters.
 
         @table
         """
@@ -110,8 +110,8 @@ def _choose_by_bic(
     family, K = bic.idxmin()
     return part(
         r"""
-        Find the two missing values of BIC. Which of the twelve models does BIC choose, and why
-        should we not choose by $\ell$ alone?
+        Find $p$ and BIC for the two models with a question mark. Which of the twelve models
+        does BIC choose, and why should we not choose by $\ell$ alone?
         """,
         r"""
         Count the weights, the centres and the covariances. @first @second The lowest BIC is
@@ -148,10 +148,12 @@ def _adjusted_rand(counts: np.ndarray) -> Written:
         @table
 
         Of all pairs of wines, $P_1 = @P1$ share a cultivar, $P_2 = @P2$ share a cluster, and
-        $P_{12}$ share both. Let $P_0$ be the mean of $P_{12}$ when the cluster labels are
-        shuffled. Find $\mathrm{ARI} = 1 - (P_1 + P_2 - 2P_{12}) / (P_1 + P_2 - 2P_0)$. A
-        reader takes it for the share of wines in the right cluster. Find that share, and say
-        why the two differ.
+        $P_{12}$ share both. Let $P_0$ be the expected value of $P_{12}$ when the cluster labels
+        are shuffled at random. Find $P_{12}$, $P_0$ and the adjusted Rand index,
+        $\mathrm{ARI} = 1 - (P_1 + P_2 - 2P_{12}) / (P_1 + P_2 - 2P_0)$.
+
+        Match each cultivar with one cluster, in the best way. What proportion of the wines are
+        then in the correct cluster? Give one reason why this differs from the ARI.
         """,
         r"""
         A cell of $n$ wines holds $n(n - 1)/2$ pairs, and these add up to
@@ -165,7 +167,7 @@ def _adjusted_rand(counts: np.ndarray) -> Written:
             (1, "$P_{12}$."),
             (1, "$P_0$."),
             (1, "The ARI."),
-            (1, "The share, under the best matching of clusters with cultivars."),
+            (1, "The proportion, under the best matching of clusters with cultivars."),
             (1, "Either reason: pairs, or the adjustment for chance."),
         ],
         table=markdown_table(["", "cluster 1", "cluster 2", "cluster 3"], rows),
@@ -187,17 +189,18 @@ def _tied_values(rng: np.random.Generator, N: int) -> Written:
     return part(
         r"""
         Suppose that we add a variable that takes only @n_values different values, and fit EEE
-        with $K = @n_values$. Show that $\ell$ has no maximum. The software keeps every
-        variance above a floor. By about how much does the best $\ell$ rise when the floor
-        falls from $10^{-@high}$ to $10^{-@low}$? Tied values also affect the Boston data: name
-        one check of whether a cluster is due to them.
+        with $K = @n_values$. Show that $\ell$ can be made as large as we like.
+
+        To prevent this, the software sets a lower limit on every variance. By about how much
+        does the best $\ell$ rise when that limit falls from $10^{-@high}$ to $10^{-@low}$? Give
+        one way to check whether a cluster in real data is due only to such tied values.
         """,
         r"""
         Put one centre at each value of the new variable. Give that variable the variance
         $\varepsilon$, and no correlation with the others. Every wine is then exactly at a
         centre in that variable, so its density has the factor $(2\pi\varepsilon)^{-1/2}$, and
         $\ell = -\frac N2 \log \varepsilon + \text{constant}$ for small $\varepsilon$. This
-        grows without limit as $\varepsilon \to 0$. The lower floor adds
+        grows without bound as $\varepsilon \to 0$. The lower limit adds
         $\frac{@N}{2} \log 10^{@powers} = \boxed{@rise}$, although the clusters only repeat the
         new variable. To check a cluster, refit without the tied variables and see whether it
         remains.
@@ -206,10 +209,7 @@ def _tied_values(rng: np.random.Generator, N: int) -> Written:
             (1, "A centre at each value, and a shared variance that tends to zero."),
             (1, r"Every row's density grows like $\varepsilon^{-1/2}$."),
             (1, r"The rise in $\ell$."),
-            (
-                1,
-                "A sound check, such as refitting without those variables or with noise added.",
-            ),
+            (1, "A sound check, such as refitting without those variables or with more noise."),
         ],
         n_values=n_values,
         high=high,
