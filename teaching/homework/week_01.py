@@ -133,7 +133,7 @@ def _interpretation(found: dict) -> Written:
     if a > species:
         search = "Run A is a poor local optimum, far above run B, so more starts would help."
     else:
-        search = "Run A is about as good as run B, so there is no sign of a failed search."
+        search = "Run A is about as good as run B, so the search is not the main cause."
     counts = found["counts_a"]
     clusters = [" + ".join(f"{n} {name}" for name, n in counts[k].items() if n) for k in counts]
     return Written(
@@ -167,7 +167,7 @@ def _interpretation(found: dict) -> Written:
             (1, "Says from the counts which species run A mixes or splits."),
             (1, f"Judges the search by comparing losses. {search}"),
             (1, "The species have a greater loss than run B, so no search would choose them."),
-            (1, "Proposes a change of the loss, scaling or variables, not only more starts."),
+            (1, "Proposes another method, loss, scaling or set of variables, not just starts."),
         ],
     )
 

@@ -174,8 +174,8 @@ def _interpretation(table: pd.DataFrame, found: dict) -> Written:
         ),
         [
             (1, "Sees that the two purities are computed on different sets of wines."),
-            (1, f"Compares the methods on the same wines, such as those kept. {verdict}"),
-            (1, f"Noise means low density, not error: variety {noise.idxmax()} loses most."),
+            (1, f"Compares on the same wines: all, or those kept. For those kept: {verdict}"),
+            (1, "Noise means low density, not error: its share differs between the varieties."),
             (1, "Makes a recommendation that gives every wine a group."),
         ],
     )

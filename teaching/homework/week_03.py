@@ -26,14 +26,15 @@ BENIGN = load_breast_cancer(as_frame=True).frame.query("target == 1")[COLUMNS]
 @problem(
     "The stability of one row",
     r"""
-    We have clustered a table, and then several subsamples of it. Pair a row with each other
-    row of its cluster in the first clustering. Over all the subsamples, count the times that
-    both rows of such a pair were drawn. The row's stability is the share of those times in
-    which the two were put in the same cluster. Find it for every row.
+    We cluster a table, which gives `labels`. In each of several runs, we then draw a subsample
+    and cluster it again. The *partners* of row $i$ are the other rows of its cluster in
+    `labels`. In each run that drew row $i$, count its partners that were drawn too, and those
+    that were put in the same cluster as row $i$. Add up each count over the runs. The row's
+    **stability** is the second total divided by the first. Find it for every row.
 
-    Each run numbers its clusters in its own way, and may have more of them than the first
-    clustering. A row that was not drawn has the label $-1$. If a row was never drawn with
-    another row of its cluster, as in a cluster of one row, its stability is NaN.
+    Each run numbers its clusters in its own way, and may have more of them than `labels`. A
+    row that was not drawn has the label $-1$. If a row was never drawn with a partner, as in a
+    cluster of one row, its stability is NaN.
     """,
     example=(
         "labels = np.array([0, 0, 0, 1, 1]); "
@@ -121,13 +122,15 @@ def analysis(rng: np.random.Generator) -> Analysis:
               rest. Take their shares, means and covariances (dividing by the group's size) as
               the initial parameters, and run 100 iterations of EM.
 
-            You may copy `em` from chapter F5, and set `max_iter=100`. Or give
-            `GaussianMixture` the arguments `weights_init`, `means_init` and `precisions_init`
-            (the inverse covariances), with `reg_covar=0, tol=0, max_iter=100`, and ignore its
-            warning about convergence.
+            You may copy `em`, `e_step` and `m_step` from chapter F5. Give `em` the two groups
+            as responsibilities of 0 and 1, and set `max_iter=100`. Or give `GaussianMixture`
+            the arguments `weights_init`, `means_init` and `precisions_init` (the inverse
+            covariances), with `reg_covar=0, tol=0, max_iter=100`, and ignore its warning about
+            convergence.
 
             The **gain** is the BIC of one component minus the BIC of two, where
-            $\\mathrm{BIC} = -2 \\ell + p \\log N$. A positive gain favours two.
+            $\\mathrm{BIC} = -2 \\ell + p \\log N$, $\\ell$ is the log-likelihood, and $p$ is
+            the number of free parameters. A positive gain favours two.
             """,
             n=len(table),
         ),
@@ -156,7 +159,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
 
 def _interpretation(table: pd.DataFrame, found: dict) -> Written:
     if found["gain_log"] < 0:
-        verdict = "After logarithms BIC prefers one component, so skewness explains the second."
+        verdict = "After logarithms BIC prefers one component, so skewness explains the gain."
     else:
         verdict = (
             "After logarithms BIC still prefers two components, but by much less: skewness "
@@ -192,8 +195,8 @@ def _interpretation(table: pd.DataFrame, found: dict) -> Written:
         ),
         [
             (1, "Notices the skewness, and says that a component need not be a group."),
-            (1, f"Reads the second gain correctly. {verdict}"),
-            (1, "Says that the silhouette cannot test one cluster against two."),
+            (1, f"Reads `gain_log` correctly. {verdict}"),
+            (1, "The silhouette cannot test one cluster, or is positive for a cut cloud too."),
             (1, "Does not accept the claim, and names evidence that could support it."),
         ],
     )
@@ -206,6 +209,8 @@ def derivation(rng: np.random.Generator) -> Written:
     pooled = sizes / volumes @ variances
     shape = pooled / np.sqrt(pooled.prod())
     ensure(abs(shape[0] - 1) > 0.1)
+    unweighted = sizes @ variances  # forgetting the volumes must give another shape
+    ensure(abs(unweighted[0] / np.sqrt(unweighted.prod()) - shape[0]) > 0.02)
     return Written(
         fill(
             r"""

@@ -114,7 +114,8 @@ def analysis(rng: np.random.Generator) -> Analysis:
               numerals as the initial centres.
             - **Reduced K-means (RKM).** Start from the partition that tandem clustering found.
               Update the axes and the centres, give each row to the nearest centre in the
-              plane, and repeat. You may use the function `reduced_kmeans` of chapter 2.
+              plane, and repeat. You may copy `reduced_kmeans` from chapter 2, with
+              `cluster_means` and `between_within`, which it calls.
 
             Run each until no row changes its cluster. Do not use `prkm`'s estimators here:
             they move rows by Hartigan's rule, and may stop at another partition.
@@ -178,7 +179,7 @@ def _interpretation(table: pd.DataFrame, found: dict) -> Written:
             constant=(table.nunique() == 1).sum(),
         ),
         [
-            (1, "RKM's loss could not rise from this start, so its fall is no evidence."),
+            (1, "The lower loss is no evidence: it could not rise, or it ignores the labels."),
             (1, f"Judges by the ARI. {verdict}"),
             (1, "PCA uses the total covariance $T$, and RKM the between-cluster part $S$."),
             (1, "Constant pixels give factorial K-means a loss of zero for any partition."),
@@ -203,10 +204,11 @@ def derivation(rng: np.random.Generator) -> Written:
 
             1. Minimise over $F$, and write the result with traces. Show that the best axes are
                the leading eigenvectors of $\alpha S + (2 \alpha - 1) W$.
-            2. Which methods' axes do $\alpha = 0$, $\frac12$ and 1 give?
+            2. Write this matrix for $\alpha = 0$, $\frac12$ and 1. In each case, name the
+               method that chooses the same axes.
             3. Let $Q = 1$, $S = \operatorname{diag}(@between, 0, 0)$ and
-               $W = \operatorname{diag}(@within, @high, @low)$. For which $\alpha$ is the only
-               best axis the first variable, which separates the clusters?
+               $W = \operatorname{diag}(@within, @high, @low)$. Only the first variable
+               separates the clusters. For which $\alpha$ is it the unique best axis?
             """,
             between=between,
             within=within,

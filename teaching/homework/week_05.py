@@ -133,8 +133,8 @@ def analysis(rng: np.random.Generator) -> Analysis:
 
             Fit probabilistic PCA with $Q = @Q$ to all the `train` spectra, by maximum
             likelihood (Proposition 3.2). Subtract their mean from every spectrum, and do not
-            standardise. The covariance $T$ divides by $N$, and the noise variance is the mean
-            of all its other $J - Q$ eigenvalues, including those that are zero.
+            standardise. Divide by $N = 22$ in their covariance $T$. The noise variance is the
+            mean of the $J - Q$ smallest eigenvalues of $T$, including those that are zero.
             scikit-learn's `PCA` differs on both points, so write the formulas yourself.
             """,
             j=table.shape[1] - 2,
@@ -145,8 +145,8 @@ def analysis(rng: np.random.Generator) -> Analysis:
             Number("noise", r"The noise variance $\varepsilon$.", found["noise"]),
             Number(
                 "density_check",
-                r"The mean log-density, $\log \mathcal N(x; 0, M)$, of the `check` spectra. "
-                "Use natural logarithms.",
+                r"The mean log-density, $\log \mathcal N(x; 0, AA^\top + \varepsilon I)$, of "
+                "the `check` spectra. Use natural logarithms.",
                 found["density_check"],
                 0.02,
             ),
@@ -171,9 +171,9 @@ def _interpretation(summary: pd.DataFrame, claimed: str, is_new: bool) -> Writte
             A colleague fits a spherical Gaussian mixture to the `train` spectra, with one
             component for each origin. He says: "Every spectrum of the batch has a
             responsibility above 0.99 for @claimed. That proves that it comes from there."
-            Compare the log-densities of the single spectra in the three sets. In four to six
-            sentences, say whether his argument is sound, which set the batch should be
-            compared with, and what you conclude.
+            Under your probabilistic PCA, find the range of the log-densities in each of the
+            three sets. In four to six sentences, say whether his argument is sound, which set
+            the batch should be compared with and why, and what you conclude.
             """,
             claimed=claimed,
         ),
@@ -262,7 +262,7 @@ def derivation(rng: np.random.Generator) -> Written:
             (1, "Cancels the quadratic terms, and finds the linear log-odds."),
             (1, r"They are normal, with mean $-\Delta^2 / 2$ and variance $\Delta^2$."),
             (1, "Finds the probability of a mistake, for both clusters."),
-            (1, "Uses that $A$ is an eigenvector of $M$, or uses Woodbury's identity."),
+            (1, "Proves part 3, for example by showing that $A$ is an eigenvector of $M$."),
             (1, "Both rates are right, and the limit is explained by the latent overlap."),
         ],
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_wine
 
 from teaching.course import ensure
@@ -19,7 +20,8 @@ from teaching.questions import Written, fill
     $$\mathcal L(q, \theta) = \sum_{i,k} q_i(k) \log
     \frac{\pi_k \, \mathcal N(x_i; m_k, \sigma_k^2)}{q_i(k)},$$
 
-    and the Kullback-Leibler (KL) divergence of $q_i$ from the posterior, summed over the rows.
+    and the Kullback-Leibler (KL) divergence of $q_i$ from the posterior, summed over the rows:
+    $\sum_i \operatorname{KL}\big(q_i(k) \,\Vert\, p(k \mid x_i)\big)$.
 
     The variances may be equal or unequal. Some $q_i(k)$ may be exactly 0: take $0 \log 0 = 0$.
     A row may be so far from every mean that all its densities round to 0, and both results
@@ -37,7 +39,9 @@ from teaching.questions import Written, fill
         "densities underflow": ("logsumexp(joint, axis=1)", "np.log(np.exp(joint).sum(1))"),
     },
 )
-def elbo_and_kl(x, q, weights, means, variances):
+def elbo_and_kl(
+    x: np.ndarray, q: np.ndarray, weights: np.ndarray, means: np.ndarray, variances: np.ndarray
+) -> tuple[float, float]:
     """Return the pair (ELBO, KL). x has length N, q is N x K, and the rest have length K."""
     from scipy.special import logsumexp, xlogy
     from scipy.stats import norm
@@ -58,7 +62,7 @@ def _(rng: np.random.Generator) -> Iterator[Case]:
     yield "a row far from every mean", (np.append(x[1:], rng.uniform(90, 99)), q, *theta)
 
 
-def stop_early_and_late(table, start):
+def stop_early_and_late(table: pd.DataFrame, start: list[float]) -> dict:
     x = table.iloc[:, 0].to_numpy()
     x = (x[:, None] - x.mean()) / x.std()
     weights, means, variance = np.full(2, 0.5), np.array(start), 1.0
@@ -85,7 +89,6 @@ def stop_early_and_late(table, start):
         "gains": gains,
         "missed": likelihood[-1] - likelihood[stop],
         "moved": (gamma[stop].argmax(axis=1) != gamma[-1].argmax(axis=1)).sum(),
-        "certainty": gamma[stop].max(axis=1).mean(),
     }
 
 
@@ -101,7 +104,7 @@ def analysis(rng: np.random.Generator) -> Analysis:
     statement = fill(
         r"""
         The table holds one chemical measurement, `@column`, of 150 Italian wines (Forina's
-        wine data, from scikit-learn). Standardise it, dividing the variance by $N$.
+        wine data, from scikit-learn). Standardise it, with $N$ in the variance (`ddof=0`).
 
         Fit two normal clusters with **one shared variance** by EM. The initial values
         $\theta^{(0)}$ are weights of 0.5, means $m_1 = @first$ and $m_2 = @second$, and
@@ -111,15 +114,19 @@ def analysis(rng: np.random.Generator) -> Analysis:
 
         A colleague stops early, at the first $t$ with
         $\ell(\theta^{(t)}) - \ell(\theta^{(t-1)}) < 0.001 N$, and reports $\theta^{(t)}$.
+        Here $\ell$ is the log-likelihood, summed over the rows.
         """,
         column=table.columns[0],
         first=start[0],
         second=start[1],
     )
-    elbo = r"The ELBO $\mathcal L(q, \theta^{(1)})$, where $q$ comes from the first E-step."
+    elbo = r"Problem 1's ELBO $\mathcal L(q, \theta^{(1)})$, with $q$ from the first E-step."
+    early = (
+        r"The colleague's $\pi_1$, the weight of the cluster whose initial mean is negative."
+    )
     numbers = [
         Number("elbo", elbo, found["elbo"], 0.01),
-        Number("early_weight", r"The colleague's $\pi_1$.", found["early_weight"]),
+        Number("early_weight", early, found["early_weight"]),
         Number("late_weight", r"$\pi_1$ after 500 iterations.", found["late_weight"]),
     ]
     return Analysis(
@@ -144,14 +151,10 @@ def interpret(found: dict) -> Written:
         @late_weight at the end. The log-likelihood has @missed still to gain, and the cluster
         changes for @moved of the 150 wines. So stopping early **@verdict** here.
 
-        The ascent property says that each gain is at least 0, but not that a small gain is
-        near the maximum. When the clusters overlap, the labels are uncertain, and the fraction
-        of missing information is close to 1. EM then takes many small steps, which can add up
-        to a large change. (At the early stop, a wine's larger responsibility averages
-        @certainty.)
-
-        I would use a much smaller tolerance, and check that the parameters have stopped
-        changing. Several starts are still needed, since the limit may be a local optimum.
+        A small gain does not show that the maximum is near. When the clusters overlap much, the
+        fraction of missing information is close to 1, and EM takes many small steps, which can
+        add up to a large change. I would use a much smaller tolerance, and check that the
+        parameters have stopped changing.
         """,
         verdict=verdict,
         **found,
@@ -165,7 +168,7 @@ def interpret(found: dict) -> Written:
         [
             (1, "Compares the weights, the log-likelihoods and the labels, with numbers."),
             (1, f"Concludes that stopping early {verdict}."),
-            (1, "Explains that EM takes small steps when much information is missing."),
+            (1, "Explains EM's small steps by missing information or a flat likelihood."),
             (1, "Proposes a sound check, such as a smaller tolerance or a plot of the path."),
         ],
     )

@@ -18,10 +18,10 @@ BY_TRACT = ["CRIM", "NOX", "RM", "AGE", "DIS", "LSTAT", "CMEDV"]
 @problem(
     "Does one column determine the clusters?",
     r"""
-    One variable was enough to separate the two Boston clusters. To detect such cases, predict
-    a row's cluster from one column and a threshold: rows above the threshold go to one
-    cluster, and the rest to the other. For each column, find the largest share of the rows
-    that such a rule gets right.
+    In chapter 7, one variable was enough to separate the two Boston clusters. To detect such
+    cases, predict a row's cluster from one column and a threshold: rows above the threshold go
+    to one cluster, and the rest to the other. For each column, find the largest share of the
+    rows that such a rule gets right.
 
     Either cluster may be the one above the threshold. Rows with tied values cannot be
     separated. The threshold may lie beyond all the values, which puts every row in one
@@ -38,7 +38,7 @@ BY_TRACT = ["CRIM", "NOX", "RM", "AGE", "DIS", "LSTAT", "CMEDV"]
         "both sides must have rows": ("np.unique(column)", "np.unique(column)[:-1]"),
     },
 )
-def best_cuts(X, labels):
+def best_cuts(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return J shares, from 0.5 to 1. X is N x J, and each of the N labels is 0 or 1."""
     shares = []
     for column in X.T:
@@ -60,11 +60,11 @@ def _(rng: np.random.Generator) -> Iterator[Case]:
     yield "a constant column", (np.c_[X, np.ones(60)], labels)
 
 
-def refit_without(table, by_town):
+def refit_without(table: pd.DataFrame, by_town: list[str]) -> dict:
     from sklearn.cluster import KMeans
     from sklearn.metrics import adjusted_rand_score
 
-    def cluster(X):
+    def cluster(X: pd.DataFrame) -> np.ndarray:
         return KMeans(2, init=X.to_numpy()[:2], n_init=1, tol=0).fit_predict(X.to_numpy())
 
     X = table.drop(columns="city")
@@ -138,19 +138,19 @@ def analysis(rng: np.random.Generator) -> Analysis:
 def interpret(found: dict, equal_share: float) -> Written:
     if found["refit_ari"] < 0.5:
         ensure(found["city_ari"] > 0.8 and found["town_share"] > equal_share + 0.1)
+        agreement = "closely"
         verdict = "the clusters mostly reflect the city's boundary"
         reading = (
-            "The full fit is close to the city, and changes greatly without the town "
-            "variables. These are constant within the city, so a tract's cluster says more "
-            "about its municipality than about its own condition. I would not accept the claim."
+            "The full fit is close to the city and depends on the town variables, which are "
+            "constant there, so I would reject the claim about the tracts' own conditions."
         )
     else:
         ensure(found["refit_ari"] > 0.7 and found["city_ari"] < 0.55)
+        agreement = "only in part"
         verdict = "the clusters are not an artefact of the city's boundary"
         reading = (
-            "The full fit agrees only in part with the city, and the variables that vary "
-            "within towns give much the same partition by themselves. So the clusters do "
-            "describe the tracts, and this part of the claim stands."
+            "The variables that vary within towns give much the same partition by themselves, "
+            "so the claim about the tracts' own conditions stands."
         )
     answer = fill(
         """
@@ -158,10 +158,9 @@ def interpret(found: dict, equal_share: float) -> Written:
         The town variables supply @town_share of the between-cluster sum of squares, against
         @equal_share if all variables contributed equally. So **@verdict**. @reading
 
-        None of this shows that there are two distinct kinds. K-means returns two clusters
-        because we asked for two, and would also cut a continuous gradient. I would project the
-        rows on the line through the two centres, and look for a low-density region between
-        them.
+        None of this shows that there are two distinct kinds, since K-means would also cut a
+        continuous gradient in two. I would project the rows on the line through the two
+        centres, and look for a low-density region between them.
         """,
         equal_share=equal_share,
         verdict=verdict,
@@ -171,14 +170,14 @@ def interpret(found: dict, equal_share: float) -> Written:
     return Written(
         'A report says of the full fit: "There are two distinct kinds of tract, which differ '
         'in their own conditions, and not merely in their municipality." Which parts of this '
-        "claim do your numbers support, contradict or leave open? Name one further check. "
-        "Write four to six sentences.",
+        "claim do your numbers support, contradict or leave open? Name one further check, of "
+        "a part that is left open. Write four to six sentences.",
         answer,
         [
-            (1, "Reads the ARI with `city` correctly, as external validation."),
+            (1, f"Reads from the ARI that the full fit agrees {agreement} with `city`."),
             (1, f"Uses the refit to conclude that {verdict}."),
             (1, "Says that K-means gives two clusters whether or not two kinds exist."),
-            (1, "Names a check of that, such as a plot that could show a low-density region."),
+            (1, "Names a check for distinct kinds, such as a plot or the gap statistic."),
         ],
     )
 
@@ -197,7 +196,8 @@ QUESTION = r"""
 
     **(b)** Let $\bar d_h$ be the mean for data set $h$, and
     $s^2 = \sum_h (\bar d_h - \bar d)^2 / (n - 1)$. Prove that
-    $\mathrm E[s^2 / n] = \operatorname{Var} \bar d$.
+    $\mathrm E[s^2 / n] = \operatorname{Var} \bar d$. Do not assume that a sample variance is
+    unbiased.
 
     **(c)** Making a data set costs $c$, and one run of both methods costs 1, so the budget is
     $C = n(c + r)$. Treat $n$ and $r$ as real numbers, and derive the $r$ that minimises
@@ -233,8 +233,8 @@ ANSWER = r"""
 
 
 def derivation(rng: np.random.Generator) -> Written:
-    root, ratio, n = rng.integers(2, 5), rng.integers(1, 4), rng.integers(8, 25)
-    sigma_a = rng.integers(5, 11) / 100
+    root, ratio, n = rng.integers(2, 5), rng.integers(2, 5), rng.integers(8, 25)
+    sigma_a = rng.integers(5, 11) / 100  # unequal to sigma_e, so that exchanging them shows
     sigma_e, c, r = ratio * sigma_a, root**2, root * ratio
     error = np.sqrt((sigma_a**2 + sigma_e**2 / r) / n)
     return Written(
