@@ -128,6 +128,14 @@ def test_each_choice_is_a_variable():
     assert_allclose(shares, expected.mean())
 
 
+def test_a_choice_that_is_never_combined_is_a_variable_too():
+    answers = ["Run, Swim", "Swim, Bike", "Bike, Run", "Run, Swim, Bike", "Swim, Run", "Run"]
+    answers += ["Bike, Swim", "Bike, Run, Polo", "None of these", "NA"]
+    frame = pd.DataFrame({"sports": [*answers * 10, "Run, I sail"]})
+    flags = summarize(fit(frame, 2), frame).centers.columns.str.removeprefix("sports: ")
+    assert sorted(flags) == ["Bike", "None of these", "Polo", "Run", "Swim"]
+
+
 def test_only_counts_get_size_factors_and_are_imputed_at_their_own_depth():
     rng = np.random.default_rng(0)
     table = counts(rng)

@@ -6,6 +6,7 @@ Both become binary columns.
 """
 
 import warnings
+from collections import Counter
 from collections.abc import Collection, Hashable
 from contextlib import suppress
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from prkm.arrays import Array
-from prkm.data.numbers import NOT_APPLICABLE
+from prkm.data.numbers import NOT_APPLICABLE, is_marker
 from prkm.data.parsers import MAX_CHOICES, MAX_LEVELS, parse, parse_choices, split_choices
 
 # The codes of a missing value, and of a level that the fit never saw. Models treat both as
@@ -123,9 +124,16 @@ def find_choices(frame: pd.DataFrame, given: Collection[Any] = ()) -> dict[int, 
             if isinstance(values[0], str) or values[0] in range(1, MAX_CHOICES):
                 choices[j] = []
         elif is_text[j] and column.name not in given:
-            found = parse(values, len(column), [parse_choices]).choices
-            choices |= {j: found} if found else {}
+            is_list = parse(values, len(column), [parse_choices]).content == "lists of choices"
+            choices |= {j: _repeated_choices(codes, values)} if is_list else {}
     return choices
+
+
+def _repeated_choices(codes: Array, values: list[Any]) -> list[str]:
+    """Return the choices that several rows made. The others were typed under "Other"."""
+    lists = [[] if is_marker(value) else split_choices(value) for value in values]
+    counts = Counter(sorted(choice for code in codes[codes >= 0] for choice in lists[code]))
+    return sorted(choice for choice, n in counts.most_common(MAX_CHOICES) if n > 1)
 
 
 def with_flags(frame: pd.DataFrame, choices: dict[int, list[str]]) -> pd.DataFrame:

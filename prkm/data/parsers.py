@@ -85,8 +85,6 @@ class Parsed:
         A value such as ``1,234`` or ``4,5``, whose meaning depends on the decimal mark.
     notes : dict
         For each unusual form of number, such as ``<0.5``, one value and how it was read.
-    choices : list of str
-        The choices, for a column of lists.
     """
 
     content: str
@@ -94,7 +92,6 @@ class Parsed:
     unit: str = ""
     ambiguous: str | None = None
     notes: dict[str, str] = field(default_factory=dict)
-    choices: list[str] = field(default_factory=list)
 
 
 def parse_dates(values: Sequence[Any], n_observed: int) -> Parsed | None:
@@ -115,13 +112,10 @@ def parse_choices(values: Sequence[Any], n_observed: int) -> Parsed | None:
     if all(map(is_number, values)) and len(_code_pairs(values)) <= MAX_SCALE_POINTS / 2:
         return None  # decimal commas, or too few lists to tell from a scale with half points
     lists = [split_choices(value) for value in values]
-    counts = Counter(choice for own in lists for choice in own)
-    recurring = {choice: n for choice, n in counts.items() if n > 1}
+    counts = np.array([*Counter(choice for own in lists for choice in own).values()])
     has_moved = {x for own in lists for x in own[:1]} & {x for own in lists for x in own[1:]}
-    recur = sum(recurring.values()) > MOST * counts.total()
-    if has_moved and recur and len(recurring) <= MAX_CHOICES:
-        return Parsed("lists of choices", choices=sorted(recurring))
-    return None
+    recur = counts[counts > 1].sum() > MOST * counts.sum() and sum(counts > 1) <= MAX_CHOICES
+    return Parsed("lists of choices") if has_moved and recur else None
 
 
 def parse_scale(values: Sequence[Any], n_observed: int) -> Parsed | None:

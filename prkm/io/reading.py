@@ -228,7 +228,7 @@ class TextColumn:
     def _words(self, markers: set[str]) -> list[str | None]:
         """Return the text. ``markers`` are what this file writes for missing numbers."""
         words = [cell for cell in self.values if not is_number(cell)]
-        if 0 < len(words) < len(self.values) / 2 and not self.parsed.choices:
+        if 0 < len(words) < len(self.values) / 2 and self.parsed.content != "lists of choices":
             problem = "among numbers, so the column was kept as text"
             warn(self._describe(words[0], problem, "missing= if it marks a missing value"))
         cells = self.cells.tolist()
