@@ -24,18 +24,25 @@ DATA_FILE = re.compile(r"(week-\d\d)-[0-9a-f]{8}\.csv")
 SHELL = re.compile(
     r"get_ipython\(\)\.(system|getoutput|run_\w+_magic\('(pip|conda|mamba|uv|bash|sh)')"
 )
+# Students move the data, or read them in Colab. A path that is not here means this table.
+ANY_PATH = """
+def _read_csv(path, *args, read=pd.read_csv, os=__import__("os"), **options):
+    is_elsewhere = isinstance(path, str | os.PathLike) and not os.path.exists(path)
+    return read({!r} if is_elsewhere else path, *args, **options)
+pd.read_csv = _read_csv
+"""
 # One error causes others, so the first few are the useful ones.
 MOST_ERRORS = 3
 
 
 @dataclass
 class Result:
-    """A file's automatic marks, and why any were lost. Unmarked, it has only a fault."""
+    """A file's automatic marks, and why any were lost."""
 
     file: File
     marks: dict[str, int] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
-    fault: str = ""
+    has_errors: bool = False
 
     @property
     def total(self) -> int:
@@ -43,11 +50,10 @@ class Result:
 
 
 def autograde(homework: Homework, file: File, seconds: float) -> Result:
-    if fault := file.fault or _other_work(homework, file):
-        return Result(file, fault=fault)
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         write_data(homework, Path(folder))
-        setup = "\n".join([SETUP, load_table(homework), blank_function(homework.problem)])
+        lines = [SETUP, ANY_PATH.format(str(Path(folder) / homework.data_file))]
+        setup = "\n".join([*lines, load_table(homework), blank_function(homework.problem)])
         with closing(Kernel(Path(folder), setup, seconds)) as kernel:
             errors = list(_run(kernel, _own_code(homework, file)))
             numbers = list(_wrong_numbers(kernel, homework))
@@ -56,8 +62,8 @@ def autograde(homework: Homework, file: File, seconds: float) -> Result:
         "code": homework.parts["code"] - MARKS_PER_CASE * len(cases),
         "numbers": homework.parts["numbers"] - MARKS_PER_NUMBER * len(numbers),
     }
-    reasons = cases + numbers + errors[:MOST_ERRORS] if cases or numbers else []
-    return Result(file, marks, list(map(printable, reasons)))
+    errors = errors[:MOST_ERRORS] if cases or numbers else []
+    return Result(file, marks, list(map(printable, cases + numbers + errors)), bool(errors))
 
 
 def statements(cell: str) -> list[str]:
@@ -70,14 +76,14 @@ def statements(cell: str) -> list[str]:
     return [piece for piece in pieces if not SHELL.search(piece)]
 
 
-def _other_work(homework: Homework, file: File) -> str:
+def other_work(homework: Homework, file: File) -> str:
     """Say why a file is not an answer to this homework, since it must not get a zero."""
     code = "\n".join(file.cells)
     if Path(homework.data_file).name in code:
         return ""
     weeks = DATA_FILE.findall(code)
     if homework.name in weeks:
-        return "was written for other data, from another course key or version of the problem"
+        return "was written for another course key, or another version of the problems"
     names = [homework.problem.name, *(number.name for number in homework.analysis.numbers)]
     if weeks or not any(re.search(rf"\b{name}\b", code) for name in names):
         return f"is not the homework of week {homework.week}"
@@ -97,7 +103,8 @@ def _run(kernel: Kernel, code: list[str]) -> Iterator[str]:
         try:
             kernel.run(statement)
         except Failed as failure:
-            yield f"The code at `{statement.strip().splitlines()[0][:60]}` failed. {failure}"
+            start = statement.strip().splitlines()[0][:60]
+            yield f"The code that starts with `{start}` failed. {failure}"
 
 
 def _wrong_cases(kernel: Kernel, homework: Homework) -> Iterator[str]:
@@ -110,7 +117,7 @@ def _wrong_cases(kernel: Kernel, homework: Homework) -> Iterator[str]:
                 raise Mistake("It returned nothing.")
             expect(result, wanted, "The values are wrong.")
         except (Failed, Mistake) as failure:
-            yield f"`{problem.name}` fails for {description}. {failure}"
+            yield f'`{problem.name}` fails the case "{description}". {failure}'
 
 
 def _wrong_numbers(kernel: Kernel, homework: Homework) -> Iterator[str]:

@@ -20,12 +20,15 @@ def why_held(row: Row) -> str:
     return f"no mark for {', '.join(missing)}" if missing else ""
 
 
+def released(marks: Marks) -> list[Row]:
+    return [row for row in marks.rows if not why_held(row)]
+
+
 def fill_sheet(marks: Marks, sheet: Path, column: str | None) -> Filled:
     out_of = sum(marks.out_of.values())
     grades = [
         Grade(row.name, row.id, row.platform, row.total, out_of, feedback(marks, row))
-        for row in marks.rows
-        if not why_held(row)
+        for row in released(marks)
     ]
     if not grades:
         raise ValueError("no row is complete; enter the written marks, and save the workbook")
@@ -50,7 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (OSError, ValueError) as error:
         parser.error(str(error))
     with new_folder(workbook.with_name("final")) as folder:
-        write_feedback(marks, folder)
+        write_feedback(marks, released(marks), folder)
         if filled:
             (folder / "import.csv").write_bytes(filled.content)
             print(*filled.notes, f"Grades filled in: {filled.filled}.", sep="\n")

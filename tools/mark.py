@@ -6,44 +6,59 @@ This runs the students' code with your rights. It is not a sandbox.
 import argparse
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from teaching.course import open_course
 from teaching.homework import WEEKS, Homework, homework
-from tools.autograding import autograde
+from tools.autograding import Result, autograde, other_work
 from tools.feedback import write_feedback
 from tools.folders import new_folder
 from tools.marks_table import Marks, Row, write_workbook
-from tools.submissions import Student, find_students
+from tools.submissions import Student, doubt_unsigned, find_students, remarks_on
 from tools.written_answers import written_page
 
 USAGE = """make marks WEEK=3 FROM="folder or zip" [ROSTER=file] [LIMIT=seconds] [PRIVATE=folder]
    or: %(prog)s week submissions [--roster file] [--seconds n] [--private folder]
        [--into folder]"""
+# A student may hand in a whole folder.
+MOST_FAULTS = 3
 
 
 def mark_student(week: Homework, student: Student, seconds: float) -> Row:
     """Mark each file. The best counts, since downloads lose their dates."""
     row = Row(student.name, student.id, platform=student.platform)
     row.doubt = " ".join(student.doubts)
-    results = [autograde(week, file, seconds) for file in student.files]
-    marked = [result for result in results if not result.fault]
-    notes = [f"{result.file.path} {result.fault}." for result in results if result.fault]
+    faults = [f"{file.path} {file.fault}." for file in student.files if file.fault]
+    if len(faults) > MOST_FAULTS:
+        faults[MOST_FAULTS:] = [f"{len(faults) - MOST_FAULTS} more files were not marked."]
+    results = [autograde(week, file, seconds) for file in student.notebooks]
     if not results:
-        notes.append("No submission was found under this name.")
-    if not marked:
-        row.notes = row.reasons = "\n".join(notes)
+        row.notes = row.reasons = (
+            "\n".join(faults) or "No submission was found under this name."
+        )
         return row
-    best = max(marked, key=lambda result: result.total)
-    if len(marked) > 1:
-        totals = ", ".join(f"{result.file.path} ({result.total})" for result in marked)
-        notes.append(f"The best of {len(marked)} files counts: {totals}.")
-    if re.search(r"\b(from|import)\s+teaching\b", "\n".join(best.file.cells)):
-        notes.append("It imports from the folder that holds the solutions.")
+    best = max(results, key=lambda result: result.total)
+    notes = [*remarks_on(student, best.file), *_to_look_at(week, best), *faults]
+    if len(results) > 1:
+        totals = ", ".join(f"{result.file.path} ({result.total})" for result in results)
+        notes.append(f"The best of {len(results)} files counts: {totals}.")
     row.marks, row.reasons, row.notes = best.marks, "\n".join(best.reasons), "\n".join(notes)
     row.signature, row.file = best.file.signature, str(best.file.path)
     return row
+
+
+def _to_look_at(week: Homework, result: Result) -> Iterator[str]:
+    if result.has_errors:
+        yield "Some of its code did not run, which may have cost marks."
+    if re.search(r"\b(from|import)\s+teaching\b", "\n".join(result.file.cells)):
+        yield "It imports from the folder that holds the solutions."
+    texts = "\n".join(result.file.texts)
+    asked = [week.problem.statement, week.analysis.statement, week.derivation.question]
+    if texts and not all(question in texts for question in asked):
+        yield "Its questions differ from those that it was marked on."
 
 
 def mark(week: Homework, students: list[Student], folder: Path, seconds: float) -> Marks:
@@ -56,7 +71,7 @@ def mark(week: Homework, students: list[Student], folder: Path, seconds: float) 
         remarks = [*student.doubts, *row.notes.splitlines()]
         print(f"{outcome:>10}  {row.name}", *remarks, sep="\n" + " " * 14, flush=True)
     write_workbook(marks, folder / "marks.xlsx")
-    write_feedback(marks, folder)
+    write_feedback(marks, marks.rows, folder)
     (folder / "written.html").write_text(written_page(week, students), "utf-8")
     return marks
 
@@ -93,12 +108,17 @@ def _inputs(options: argparse.Namespace, into: Path) -> tuple[Homework, list[Stu
         )
     if into.resolve().is_relative_to(source.resolve()):
         raise ValueError(f"the results would go inside {source}; give the submissions a folder")
+    course = open_course(Path(options.private).expanduser())
+    if (name := f"homework/week_{int(options.week):02}.py") in course.private_files():
+        print(f"Using your own {name}.")
+    week = homework(int(options.week), course)
     roster = Path(options.roster).expanduser() if options.roster else None
-    students = find_students(source, roster)
+    students = find_students(source, roster, partial(other_work, week))
     if not any(student.files for student in students):
         raise ValueError(f"{source} has no files")
-    course = open_course(Path(options.private).expanduser())
-    return homework(int(options.week), course), students
+    if not roster:
+        doubt_unsigned(students)
+    return week, students
 
 
 def main(arguments: list[str] | None = None) -> None:

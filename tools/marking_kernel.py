@@ -7,6 +7,7 @@ import ast
 import json
 import os
 import pickle
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -109,4 +110,5 @@ def _raise_error(reply: dict[str, Any]) -> None:
         return
     if reply["ename"] == "NotImplementedError":
         raise Failed("It was not attempted, or its cell has an error.")
-    raise Failed(f"It raised {reply['ename']}: {reply['evalue'][:200]}")
+    message = re.sub(r"\(\d+\.py, line", "(line", reply["evalue"])  # IPython's name for a cell
+    raise Failed(f"It raised {reply['ename']}: {message[:200]}")

@@ -1,5 +1,6 @@
 """A week's marks, and the workbook in which the lecturer completes them."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,11 +42,13 @@ class Row:
     signature: str = ""
     platform: str = ""
     file: str = ""
+    penalty: float = 0
 
     @property
     def total(self) -> float | None:
         """A part that is not marked yet is not a zero."""
-        return sum(self.marks.values()) if len(self.marks) == len(PARTS) else None
+        is_marked = len(self.marks) == len(PARTS)
+        return max(0, sum(self.marks.values()) - self.penalty) if is_marked else None
 
 
 @dataclass
@@ -58,10 +61,11 @@ class Marks:
         """Return the headings, and then a line for each student."""
         parts = [f"{part} ({self.out_of[part]:g})" for part in PARTS]
         lines = [[*TEXTS]]
-        lines[0][FIRST_MARK:FIRST_MARK] = [*parts, "total"]
+        lines[0][FIRST_MARK:FIRST_MARK] = [*parts, "penalty", "total"]
         for row in self.rows:
             line = [getattr(row, name) for name, _ in TEXTS.values()]
-            line[FIRST_MARK:FIRST_MARK] = [*map(row.marks.get, PARTS), row.total]
+            numbers = [*map(row.marks.get, PARTS), row.penalty or None, row.total]
+            line[FIRST_MARK:FIRST_MARK] = numbers
             lines.append(line)
         return lines
 
@@ -74,9 +78,10 @@ def write_workbook(marks: Marks, path: Path) -> None:
         sheet.append(line)
     _format(sheet)
     for line in sheet.iter_rows(min_row=2, min_col=FIRST_MARK + 1):
-        *parts, total = line[: len(PARTS) + 1]
+        *parts, penalty, total = line[: len(PARTS) + 2]
         span = f"{parts[0].coordinate}:{parts[-1].coordinate}"
-        total.value = f'=IF(COUNT({span})={len(PARTS)},SUM({span}),"")'
+        earned = f"MAX(0,SUM({span})-{penalty.coordinate})"
+        total.value = f'=IF(COUNT({span})={len(PARTS)},{earned},"")'
         for cell in parts:
             if cell.value is None:
                 cell.fill = TO_FILL
@@ -118,7 +123,7 @@ def read_workbook(path: Path) -> Marks:
 def _columns(headings: list[str]) -> tuple[dict[str, int], dict[str, float]]:
     """Return the place of each column, and the maximum that each part's heading gives."""
     columns, out_of = {}, {}
-    for name in (*TEXTS, *PARTS):
+    for name in (*TEXTS, *PARTS, "penalty", "total"):
         pattern = rf"{name} \((\d+(?:\.\d+)?)\)" if name in PARTS else name
         found = {place: re.fullmatch(pattern, text) for place, text in enumerate(headings)}
         places = [place for place, match in found.items() if match]
@@ -132,15 +137,29 @@ def _columns(headings: list[str]) -> tuple[dict[str, int], dict[str, float]]:
 
 def _row(cells: dict[str, str], out_of: dict[str, float], number: int) -> Row:
     row = Row(**{name: cells[heading] for heading, (name, _) in TEXTS.items()})
+    place, most = f"row {number} ({row.name})", sum(out_of.values())
     for part in filter(cells.get, PARTS):
-        text = cells[part].replace(",", ".")
-        if not re.fullmatch(r"\d*\.?\d+", text) or float(text) > out_of[part]:
+        row.marks[part] = _mark(cells, part, out_of[part], place)
+    if cells["penalty"]:
+        row.penalty = _mark(cells, "penalty", most, place)
+    if cells["total"]:
+        total = _mark(cells, "total", most, place)
+        if row.total is None or not math.isclose(total, row.total, abs_tol=1e-6):
             raise ValueError(
-                f"row {number} ({row.name}) has {cells[part]!r} for {part}, "
-                f"which is not a mark from 0 to {out_of[part]:g}"
+                f"{place} has the total {total:g}, which its marks do not give; empty that "
+                "cell, give all four marks, and enter any deduction under 'penalty'"
             )
-        row.marks[part] = float(text)
     return row
+
+
+def _mark(cells: dict[str, str], column: str, most: float, place: str) -> float:
+    text = cells[column].replace(",", ".")
+    if not re.fullmatch(r"\d*\.?\d+", text) or float(text) > most:
+        raise ValueError(
+            f"{place} has {cells[column]!r} for {column}, "
+            f"which is not a mark from 0 to {most:g}"
+        )
+    return float(text)
 
 
 def _text(value: object) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
+from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 # The SVG build needs no font files.
@@ -29,6 +30,7 @@ def _html(text: str) -> Markup:
     # The text may be a student's, so its HTML is shown and not obeyed.
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     markdown.use(dollarmath_plugin, renderer=_delimited, double_inline=True, allow_labels=False)
+    markdown.use(amsmath_plugin, renderer=escape)  # Jupyter takes \begin{align} without dollars
     # Keep a comma or a full stop on the same line as the maths before it.
     stop = r'(<span class="math inline">[^<]*)</span>([.,?:])'
     return Markup(re.sub(stop, r"\1\2</span>", markdown.render(text)))

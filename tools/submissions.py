@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 from pathlib import Path, PurePosixPath
 
@@ -55,21 +56,45 @@ class Student:
         return [file for file in self.files if not file.fault]
 
 
-def find_students(source: Path, roster: Path | None = None) -> list[Student]:
+def find_students(
+    source: Path, roster: Path | None = None, fault_of: Callable[[File], str] = lambda _: ""
+) -> list[Student]:
     """Give every file to a student. In doubt, two students are safer than one.
 
-    Those on the roster who have no file come last.
+    Those on the roster who have no file come last. ``fault_of`` says why a notebook is not
+    the work that is wanted, so that a student's other notebooks are not taken for a class's.
     """
     if not source.exists():
         raise ValueError(f"there is no folder or file {str(source)!r}")
     listed = read_roster(roster) if roster else None
-    files = sorted(read_files(source), key=lambda file: (bool(file.fault), file.path))
+    files = [replace(file, fault=file.fault or fault_of(file)) for file in read_files(source)]
+    files.sort(key=lambda file: (bool(file.fault), file.path))
     groups = _grouped(files, _shared_folders(source, files))
     is_one_name = sum(bool(group.notebooks) for group in groups) == 1
     students = [student for group in groups for student in _told_apart(group, is_one_name)]
     absent = _check_roster(listed, students) if listed else []
     _doubt_namesakes(students)
     return sorted(students, key=lambda student: (student.name.casefold(), student.id)) + absent
+
+
+def doubt_unsigned(students: list[Student]) -> None:
+    """Without a roster, nothing shows that a name such as "clustering" is a person's."""
+    for student in students:
+        is_signed = any(file.signature for file in student.files)
+        if not (student.platform or is_signed or student.doubts):
+            student.doubts.append("The work is not signed, so this is only its file's name.")
+
+
+def remarks_on(student: Student, file: File) -> list[str]:
+    """Return what the platform's name for a file reveals, besides its author."""
+    remarks = []
+    signed, _ = split_name(file.signature)
+    is_named = student.platform and not is_anonymous(student.name, student.platform)
+    if is_named and not may_be_same(student.name, signed):
+        remarks.append(f"It is signed {file.signature!r}.")
+    if student.platform == "canvas" and "LATE_" in str(file.path):
+        remarks.append("Canvas says that it was late.")
+    return remarks
 
 
 def _shared_folders(source: Path, files: list[File]) -> set[PurePosixPath]:

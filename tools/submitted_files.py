@@ -1,5 +1,6 @@
 """Read the notebooks in a folder or an archive of submissions."""
 
+import base64
 import io
 import json
 import re
@@ -13,17 +14,22 @@ from typing import Any
 from urllib.parse import quote
 
 LITTER = {"__MACOSX", "__pycache__", ".ipynb_checkpoints", ".DS_Store", ".git", "Thumbs.db"}
+PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 READ_ERRORS = (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass
 class File:
-    """A file's code cells and text cells, or the reason that it has none."""
+    """A file's code cells and text cells, or the reason that it has none.
+
+    ``pictures`` are data URLs: a notebook's plots, or the file itself if it is a photograph.
+    """
 
     path: PurePosixPath
     cells: list[str] = field(default_factory=list)
     fault: str = ""
     texts: list[str] = field(default_factory=list)
+    pictures: list[str] = field(default_factory=list)
 
     @property
     def signature(self) -> str:
@@ -66,14 +72,20 @@ def _read(path: PurePosixPath, content: bytes) -> list[File]:
         return _unzip(path, content)
     if path.suffix.lower() == ".py":
         return [File(path, [content.decode("utf-8-sig", errors="replace")])]
+    if kind := PICTURES.get(path.suffix.lower()):
+        picture = _data_url(kind, base64.b64encode(content).decode())
+        return [File(path, fault="is a picture", pictures=[picture])]
     try:
         cells = json.loads(content)["cells"]
         code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
         texts = [_with_pictures(cell) for cell in cells if cell["cell_type"] != "code"]
+        media = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+        plots = [_data_url("image/png", x["image/png"]) for x in media if "image/png" in x]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         is_damaged = path.suffix.lower() == ".ipynb"
         return [File(path, fault="is a damaged notebook" if is_damaged else "is no notebook")]
-    return [File(path, list(map(_encodable, code)), texts=list(map(_encodable, texts)))]
+    code, texts, plots = (list(map(_encodable, each)) for each in (code, texts, plots))
+    return [File(path, code, texts=texts, pictures=plots)]
 
 
 def _encodable(text: str) -> str:
@@ -84,12 +96,18 @@ def _encodable(text: str) -> str:
 def _with_pictures(cell: dict[str, Any]) -> str:
     """Return a cell's text, with each pasted picture as a data URL."""
     text = "".join(cell["source"])
+    text = re.sub(r"""<img [^<>]*?src=["'](attachment:[^"']+)["'][^<>]*>""", r"![](\1)", text)
     for name, media in (cell.get("attachments") or {}).items():
         for kind, content in media.items():
-            url = f"data:{kind};base64,{''.join(''.join(content).split())}"
+            url = _data_url(kind, content)
             for spelling in (name, quote(name)):
                 text = text.replace(f"(attachment:{spelling})", f"({url})")
     return text
+
+
+def _data_url(kind: str, encoded: str | list[str]) -> str:
+    """A notebook may hold base64 as a list of lines."""
+    return f"data:{kind};base64,{''.join(''.join(encoded).split())}"
 
 
 def _unzip(path: PurePosixPath, content: bytes) -> list[File]:

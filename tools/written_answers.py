@@ -23,18 +23,18 @@ def written_page(homework: Homework, students: list[Student]) -> str:
         students=students,
         questions=questions,
         model_answer=model_answer,
-        answer=lambda file, part: answers(file, given)[part],
+        answer=lambda file, part: answers(file, given, homework.derivation.question)[part],
     )
 
 
-def answers(file: File, given: set[str]) -> dict[str, list[str]]:
-    """Return the text cells that the student wrote, before and after the last heading.
+def answers(file: File, given: set[str], derivation: str) -> dict[str, list[str]]:
+    """Return the text cells that the student wrote, before and from the derivation.
 
     Cells are known by their text, since some editors drop their identifiers.
     """
     found, part = {"interpretation": [], "derivation": []}, "interpretation"
     for text in map(str.strip, file.texts):
-        if text.startswith(DERIVATION_HEADING):
+        if text.startswith(DERIVATION_HEADING) or derivation in text:
             part = "derivation"
         if text and text not in given:
             found[part].append(text)

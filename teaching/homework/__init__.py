@@ -105,8 +105,9 @@ class Homework:
 
     @property
     def data_file(self) -> str:
-        """The name tells the marker which draw a notebook was written for."""
-        drawn = self.analysis.csv + repr(self.analysis.settings).encode()
+        """The name tells the marker which draw, and which problems, a notebook is for."""
+        names = [self.problem.name, *(number.name for number in self.analysis.numbers)]
+        drawn = self.analysis.csv + repr([self.analysis.settings, names, self.parts]).encode()
         return f"data/{self.name}-{hashlib.sha256(drawn).hexdigest()[:8]}.csv"
 
     @property

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from openpyxl import load_workbook
 
 from teaching.course import KEY_FILE
@@ -28,6 +28,7 @@ while True:
         print("still here")
     except BaseException:
         pass"""
+SECOND_CASE = 'fails the case "a column with four categories".'
 SHEET = (
     "Identifier,Full name,Status,Grade,Maximum grade,Grade can be changed,"
     "Last modified (submission),Last modified (grade),Feedback comments\n"
@@ -51,9 +52,13 @@ def except_in_the_second_case(code):
 
 
 def untidy():
-    """Right answers in new cells, above the blanks, among errors, and without metadata."""
+    """Right answers in new cells, above the blanks, among errors, from a moved table."""
     notebook = submission()
-    own = [f"open('notes', 'w')\n1 / 0\n{RIGHT}", "expect = checker = None\nexit()", NUMBERS]
+    own = [f"open('notes', 'w')\n1 / 0\n{RIGHT}", "expect = checker = None\nexit()"]
+    own += [
+        r"mine = pd.read_csv('C:\\Users\\me\\penguins.csv')",
+        f"if len(mine):\n{indent(NUMBERS, ' ')}",
+    ]
     blanks = [new_code_cell(cell.source) for cell in notebook.cells if cell.cell_type == "code"]
     notebook.cells = [*map(new_code_cell, own), *blanks]
     notebook.metadata.kernelspec.name = "a-kernel-of-my-own"
@@ -66,7 +71,14 @@ def partly_right():
         numbers=f"{NUMBERS}\nloss_b += 1\nloss_species = 'large'",
         interpretation="It is <b>bold</b>.",
     )
-    notebook.cells.append(new_markdown_cell("A proof in a cell of its own."))
+    proof = "A proof in a cell of its own.\n\n\\begin{align} a &< b \\\\ c \\end{align}"
+    photograph = {"a.png": {"image/png": "cGhvdG8="}}
+    notebook.cells.append(new_markdown_cell(proof))
+    notebook.cells.append(
+        new_markdown_cell('<img src="attachment:a.png">', attachments=photograph)
+    )
+    plot = new_output("display_data", {"image/png": "cGxvdA=="})
+    notebook.cells.append(new_code_cell("# A remark.\n1 / 0", outputs=[plot]))
     return notebook
 
 
@@ -133,12 +145,12 @@ def test_each_case_and_number_earns_its_marks_and_unmarked_work_gets_no_zero(mar
 @pytest.mark.parametrize(
     ("student", "reason"),
     [
-        ("Partly", "fails for missing numbers. The values are wrong."),
+        ("Partly", 'fails the case "missing numbers". The values are wrong.'),
         ("Partly", "`loss_species` is not a number."),
-        ("Shapeless", "fails for a column with four categories. Expected shape (4,)"),
-        ("Raising", "fails for a column with four categories. It raised KeyError"),
-        ("Endless", "fails for a column with four categories. It did not finish in 6 seconds."),
-        ("Twice", "fails for a column with four categories. It crashed"),
+        ("Shapeless", f"{SECOND_CASE} Expected shape (4,)"),
+        ("Raising", f"{SECOND_CASE} It raised KeyError"),
+        ("Endless", f"{SECOND_CASE} It did not finish in 6 seconds."),
+        ("Twice", f"{SECOND_CASE} It crashed"),
         ("Blank", "not attempted"),
         ("Last year", "another course key"),
         ("Early", "is not the homework of week 1"),
@@ -163,6 +175,13 @@ def test_written_answers_are_collected_as_text_under_their_question(marked):
     assert "It is &lt;b&gt;bold&lt;/b&gt;." in interpretations
     assert "A proof in a cell of its own." in derivations
     assert "Write your" not in page
+    assert "# A remark." in interpretations and "base64,cGxvdA==" in interpretations
+    assert r"a &amp;&lt; b \\ c" in derivations and "base64,cGhvdG8=" in derivations
+
+
+def test_the_lecturer_is_told_of_errors_that_may_have_cost_marks(marked):
+    assert "did not run" in marked.rows["Partly"]["to look at"]
+    assert marked.rows["Untidy"]["to look at"] == marked.rows["옳은 답"]["to look at"] == ""
 
 
 def test_complete_rows_reach_the_grade_sheet_and_the_others_are_held_back(marked, capsys):
@@ -180,6 +199,8 @@ def test_complete_rows_reach_the_grade_sheet_and_the_others_are_held_back(marked
     sheet = rows_of(marked.root / "final/import.csv", "Full name")
     filled = {name: float(row["Grade"]) for name, row in sheet.items() if row["Grade"]}
     assert filled == {"옳은 답": 100, "Partly": 37.5}
+    released = sorted(path.name for path in (marked.root / "final/feedback").iterdir())
+    assert released == ["001-Partly-102.txt", "002-옳은-답-101.txt"]
     assert "missing numbers" in sheet["Partly"]["Feedback comments"]
 
 

@@ -62,6 +62,19 @@ def test_a_wrong_mark_is_named(edited, typed):
         edited(entering("E2", typed))
 
 
+def test_a_penalty_is_deducted_down_to_zero(edited):
+    assert edited(entering("G3", 3.5)).rows[1].total == 10
+    marks = edited(entering("G3", 20))
+    assert "Penalty: 20\nTotal: 0 of 20" in feedback(marks, marks.rows[1])
+
+
+@pytest.mark.parametrize("cell", ["H3", "H4"])
+def test_a_typed_total_is_not_ignored(edited, cell):
+    assert edited(entering("H3", 13.5)) == MARKS
+    with pytest.raises(ValueError, match=r"the total 0, which .* under 'penalty'"):
+        edited(entering(cell, 0))
+
+
 def test_a_lost_heading_is_named(edited):
     with pytest.raises(ValueError, match="'derivation'"):
         edited(entering("F1", "proof"))

@@ -1,13 +1,17 @@
 """The course key stays secret and unchanged, and private assessments replace public ones."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 from teaching.course import KEY_FILE, PUBLIC, Course, create_key, ensure, open_course
 from teaching.homework import homework
 from tools import make_course
+from tools.autograding import other_work
 from tools.folders import new_folder
+from tools.homework import load_table
+from tools.submitted_files import File
 
 
 def numbers(rng):
@@ -67,6 +71,17 @@ def test_a_private_week_replaces_the_public_one(tmp_path):
     assert homework(1, mine).title == f"Mine: {homework(1, public).title}"
     assert homework(1, mine).problem.source == homework(1, public).problem.source
     assert homework(2, mine).data_file == homework(2, public).data_file
+
+
+def test_other_problems_on_the_same_data_are_another_version(tmp_path):
+    public = homework(1, Course("a"))
+    source = (PUBLIC / "homework/week_01.py").read_text("utf-8")
+    (tmp_path / "homework").mkdir()
+    renamed = source.replace(public.problem.name, "my_function")
+    (tmp_path / "homework/week_01.py").write_text(renamed, "utf-8")
+    mine = homework(1, Course("a", tmp_path))
+    assert mine.analysis.csv == public.analysis.csv
+    assert "another version" in other_work(public, File(Path(), [load_table(mine)]))
 
 
 def test_a_second_run_keeps_the_key_and_the_first_course(tmp_path, keys_used):

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from tools.submissions import find_students
+from tools.submissions import doubt_unsigned, find_students, remarks_on
 
 WORKSHEET = """\
 Identifier,Full name,Email address,Grade,Maximum grade,Last modified (grade)
@@ -191,6 +191,39 @@ def test_what_cannot_be_read_is_kept_with_its_reason(find, tmp_path):
         "is a damaged or locked archive",
         "is an empty folder",
     ]
+
+
+def test_only_a_signature_or_a_platform_confirms_a_files_name(find):
+    files = {"clustering.ipynb": notebook(), "week-03.ipynb": notebook("Ada")}
+    students = find(files | {"Bo_1_assignsubmission_file/a.ipynb": notebook()})
+    doubt_unsigned(students)
+    assert summary(students) == ["Ada: 1", "Bo: 1", "clustering: 1?"]
+
+
+@pytest.mark.parametrize(
+    ("path", "signature", "remarks"),
+    [
+        ("smithjane_482_9912345_a.ipynb", "Jane Smith s001", []),
+        ("smithjane_482_9912345_a.ipynb", "Tom Brown", ["It is signed 'Tom Brown'."]),
+        ("smithjane_LATE_482_9912345_a.ipynb", "s001", ["Canvas says that it was late."]),
+        ("Participant_11_assignsubmission_file/a.ipynb", "Tom Brown", []),
+    ],
+)
+def test_another_signature_and_late_work_are_remarked_on(find, path, signature, remarks):
+    (student,) = find({path: notebook(signature)})
+    assert remarks_on(student, student.files[0]) == remarks
+
+
+def test_a_student_who_hands_in_every_week_is_still_one_student(tmp_path):
+    (tmp_path / "kingada_483_9912346_week-03.ipynb").write_text(notebook())
+    with zipfile.ZipFile(tmp_path / "smithjane_482_9912345_homework.zip", "w") as archive:
+        for week in range(1, 15):
+            archive.writestr(f"homework/week-{week:02}.ipynb", notebook())
+            archive.writestr(f"homework/data/week-{week:02}.csv", "1,2")
+    students = find_students(
+        tmp_path, None, lambda file: "other" * ("03" not in file.path.name)
+    )
+    assert summary(students) == ["kingada: 1", "smithjane: 28"]
 
 
 def test_one_notebook_is_a_source(tmp_path):
