@@ -38,7 +38,7 @@ N_POSITIONS = 100
         "the largest variances are left over": ("@ rows)", "@ rows)[::-1]"),
     },
 )
-def flat_losses(X, labels):
+def flat_losses(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return J + 1 losses, for P = 0 first. X is N x J, and labels run from 0 to K - 1."""
     ascending = np.zeros(X.shape[1])
     for k in np.unique(labels):
@@ -59,12 +59,12 @@ def _(rng: np.random.Generator) -> Iterator[Case]:
         yield description, (rng.normal(size=(len(labels), J)) + labels[:, None], labels)
 
 
-def compare_partitions(table):
-    def share(X, labels):
+def compare_partitions(table: pd.DataFrame) -> dict:
+    def share(X: np.ndarray, labels: np.ndarray) -> float:
         X = pd.DataFrame(X - X.mean(axis=0))
         return (X.groupby(labels).transform("mean") ** 2).sum().sum() / (X**2).sum().sum()
 
-    def thirds(X):
+    def thirds(X: np.ndarray) -> np.ndarray:
         scores = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)[0][:, 0]
         return scores.argsort().argsort() // (len(X) // 3)
 

@@ -34,7 +34,7 @@ from teaching.questions import Written, fill
         ),
     },
 )
-def ring_persistence(heights):
+def ring_persistence(heights: np.ndarray) -> np.ndarray:
     """Return the persistence of every mode, largest first."""
     found = [heights.max()]
     for node, height in enumerate(heights):
@@ -56,14 +56,14 @@ def _(rng: np.random.Generator) -> Iterator[Case]:
     yield "only one mode", (np.r_[np.sort(middle), low.max()],)
 
 
-def two_fuzzifiers(table, small_m):
+def two_fuzzifiers(table: pd.DataFrame, small_m: float) -> dict:
     from scipy.spatial.distance import cdist, pdist
     from sklearn.metrics import adjusted_rand_score
 
     X = table.drop(columns="digit").to_numpy(dtype=float)
     means = table.groupby("digit").mean().to_numpy()
 
-    def fcm(m):
+    def fcm(m: float) -> dict:
         centres = means
         for _ in range(200):
             squared = cdist(X, centres, "sqeuclidean")

@@ -38,11 +38,11 @@ MARGIN = 5
         "every cluster gets a seed": ("== n_seeds", "== len(set(labels))"),
     },
 )
-def all_apart(X, labels, n_seeds):
+def all_apart(X: np.ndarray, labels: np.ndarray, n_seeds: int) -> float:
     """Return one probability. X is N x J, and labels holds the N true clusters."""
     squared = ((X[:, None] - X) ** 2).sum(axis=2)
 
-    def chance(seeds):
+    def chance(seeds: list[int]) -> float:
         if len(seeds) == n_seeds:
             return 1.0
         odds = squared[seeds].min(axis=0) if seeds else np.ones(len(X))
@@ -66,7 +66,7 @@ def _(rng: np.random.Generator) -> Iterator[Case]:
         yield description, (X[rows], labels[rows], n_seeds)
 
 
-def score_mixtures(table):
+def score_mixtures(table: pd.DataFrame) -> dict:
     from scipy.spatial.distance import cdist
     from scipy.special import entr
     from sklearn.metrics import adjusted_rand_score

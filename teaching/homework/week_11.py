@@ -1,11 +1,13 @@
 """Testing for clusters, and your own data."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_diabetes
 
 from teaching.course import ensure
-from teaching.homework import Analysis, Number, problem
+from teaching.homework import Analysis, Case, Number, problem
 from teaching.questions import Written, fill
 
 MEASUREMENTS = {
@@ -50,7 +52,7 @@ MEASUREMENTS = {
         "the smallest statistic is corrected": ("each.min()", "each[observed.argmin()]"),
     },
 )
-def selection_pvalues(observed, reference):
+def selection_pvalues(observed: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
     """Return the pair (Bonferroni's p-value, the minimum's p-value).
 
     observed has length J, and reference is R x J.
@@ -63,7 +65,7 @@ def selection_pvalues(observed, reference):
 
 
 @selection_pvalues.marked_on
-def _(rng):
+def _(rng: np.random.Generator) -> Iterator[Case]:
     observed = rng.permutation([rng.uniform(-1.9, -1.6), *rng.uniform(0, 1, 4)])
     yield "five columns on one scale", (observed, rng.normal(size=(199, 5)))
 
@@ -79,7 +81,7 @@ def _(rng):
     yield "columns on different scales", (observed, scales * rng.normal(size=(199, 3)))
 
 
-def two_subtypes(table, tested):
+def two_subtypes(table: pd.DataFrame, tested: str) -> dict:
     from scipy.stats import ttest_ind
 
     X = table.drop(columns="progression").to_numpy(float)
@@ -89,7 +91,7 @@ def two_subtypes(table, tested):
         a, b = X[side].mean(axis=0), X[~side].mean(axis=0)
         side, previous = (X - (a + b) / 2) @ (a - b) > 0, side
 
-    def t(column):
+    def t(column: str) -> float:
         return abs(ttest_ind(table[column][side], table[column][~side]).statistic)
 
     return {

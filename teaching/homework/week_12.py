@@ -1,12 +1,14 @@
 """Categories, a survey and gene expression."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
 from prkm.datasets import DATA
 from teaching.course import ensure
-from teaching.homework import Analysis, Number, problem
+from teaching.homework import Analysis, Case, Number, problem
 from teaching.questions import Written, fill
 
 MEANINGS = {
@@ -51,7 +53,9 @@ MEANINGS = {
         "empty cells are left out": ("/ expected).sum()", "/ expected)[observed > 0].sum()"),
     },
 )
-def bivariate_residual(a, b, weights, phi_a, phi_b):
+def bivariate_residual(
+    a: np.ndarray, b: np.ndarray, weights: np.ndarray, phi_a: np.ndarray, phi_b: np.ndarray
+) -> float:
     """Return one number.
 
     a and b hold N answers, numbered from 0, with -1 for a missing one. weights has length K.
@@ -65,11 +69,11 @@ def bivariate_residual(a, b, weights, phi_a, phi_b):
 
 
 @bivariate_residual.marked_on
-def _(rng):
-    def model(K, *levels: int):
+def _(rng: np.random.Generator) -> Iterator[Case]:
+    def model(K: int, *levels: int) -> tuple:
         return rng.dirichlet(np.full(K, 3)), *(rng.dirichlet(np.full(L, 2), K) for L in levels)
 
-    def answers(*levels: int):
+    def answers(*levels: int) -> np.ndarray:
         return rng.integers(levels, size=(150, 2)).T
 
     yield "two questions with three levels each", (*answers(3, 3), *model(2, 3, 3))
@@ -79,7 +83,7 @@ def _(rng):
     yield "a level that nobody chose", (*answers(3, 4), *model(3, 4, 4))
 
 
-def two_classes(table, n_steps=300):
+def two_classes(table: pd.DataFrame, n_steps: int = 300) -> dict:
     from itertools import combinations
 
     # A missing answer has no indicator, so it drops out of the likelihood.
@@ -87,7 +91,7 @@ def two_classes(table, n_steps=300):
     x, levels = np.hstack(list(blocks.values())), table.nunique().to_numpy()
     question = np.repeat(np.arange(len(levels)), levels)
 
-    def em(gamma, n_steps):
+    def em(gamma: np.ndarray, n_steps: int) -> tuple:
         for _ in range(n_steps):
             weights, counts = gamma.mean(axis=1), gamma @ x + 0.1 / levels[question]
             phi = counts / (counts @ (question[:, None] == question))

@@ -1,5 +1,6 @@
 """A faster solver, and missing values."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from prkm.datasets import DATA
 from teaching.course import ensure
-from teaching.homework import Analysis, Number, problem
+from teaching.homework import Analysis, Case, Number, problem
 from teaching.questions import Written, fill
 
 
@@ -39,7 +40,7 @@ from teaching.questions import Written, fill
         "the divisor is N - 1": ("bias=True", "bias=False"),
     },
 )
-def incomplete_step(X, mean, M):
+def incomplete_step(X: np.ndarray, mean: np.ndarray, M: np.ndarray) -> tuple:
     """Return the pair (new mean, new covariance). X is N x J, with NaN where missing."""
     filled, extra = X.copy(), np.zeros(M.shape)
     for row in filled:
@@ -51,7 +52,7 @@ def incomplete_step(X, mean, M):
 
 
 @incomplete_step.marked_on
-def _(rng):
+def _(rng: np.random.Generator) -> Iterator[Case]:
     for description, n_missing in {
         "a complete table": [],
         "at most one missing cell in a row": [1] * 8,
@@ -64,7 +65,7 @@ def _(rng):
         yield description, (rng.permutation(X), rng.normal(size=4), L @ L.T + np.eye(4))
 
 
-def fit_normal(table):
+def fit_normal(table: pd.DataFrame) -> dict:
     X = table[["age", "income", "blood_pressure"]].to_numpy(float)
     missing = np.isnan(X)
     patterns = [(p, (missing == p).all(axis=1)) for p in np.unique(missing, axis=0)]

@@ -1,5 +1,6 @@
 """Priors and variable selection."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from prkm.datasets import DATA
 from teaching.course import ensure
-from teaching.homework import Analysis, Number, problem
+from teaching.homework import Analysis, Case, Number, problem
 from teaching.questions import Written, fill
 
 T_CELLS = ["CD4+/CD25 T Reg", "CD8+ Cytotoxic T", "CD8+/CD45RA+ Naive Cytotoxic"]
@@ -44,7 +45,7 @@ OTHER_CELLS = ["CD14+ Monocyte", "CD19+ B", "Dendritic"]
         "the number of sets overflows": ("- log_sets", "- np.log(np.exp(log_sets))"),
     },
 )
-def best_selection(gains, N, d):
+def best_selection(gains: np.ndarray, N: int, d: int) -> np.ndarray:
     """Return J booleans, which are True for the selected variables."""
     from scipy.special import gammaln
 
@@ -56,8 +57,8 @@ def best_selection(gains, N, d):
 
 
 @best_selection.marked_on
-def _(rng):
-    def gains(*groups: tuple):
+def _(rng: np.random.Generator) -> Iterator[Case]:
+    def gains(*groups: tuple) -> np.ndarray:
         return rng.permutation(np.concatenate([rng.uniform(*group) for group in groups]))
 
     yield "a few large gains", (gains((12, 40, 5), (2.6, 3.5, 3), (0, 2, 42)), 150, 1)
@@ -67,7 +68,7 @@ def _(rng):
     yield "3,000 variables", (gains((10, 30, 600), (0, 4, 2400)), 100, 2)
 
 
-def select_genes(table):
+def select_genes(table: pd.DataFrame) -> dict:
     from scipy.special import gammaln
 
     X = table.drop(columns="label").to_numpy()
