@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import BadZipFile
@@ -111,7 +112,7 @@ def read_workbook(path: Path) -> Marks:
     if len(titles) != 1:
         raise ValueError(f"{path} must have one sheet with a name such as 'week 3'")
     headings, *lines = [*workbook[titles[0]].values] or [()]
-    columns, out_of = _columns(list(map(_text, headings)))
+    columns, out_of = _columns([_plain(_text(heading)) for heading in headings])
     rows = []
     for number, line in enumerate(lines, 2):
         cells = {name: _text(line[place]) for name, place in columns.items()}
@@ -153,7 +154,7 @@ def _row(cells: dict[str, str], out_of: dict[str, float], number: int) -> Row:
 
 
 def _mark(cells: dict[str, str], column: str, most: float, place: str) -> float:
-    text = cells[column].replace(",", ".")
+    text = _plain(cells[column]).replace(",", ".")
     if not re.fullmatch(r"\d*\.?\d+", text) or float(text) > most:
         raise ValueError(
             f"{place} has {cells[column]!r} for {column}, "
@@ -164,3 +165,8 @@ def _mark(cells: dict[str, str], column: str, most: float, place: str) -> float:
 
 def _text(value: object) -> str:
     return "" if value is None else str(value).strip()
+
+
+def _plain(text: str) -> str:
+    """Return text in lower case, without the full-width forms of East Asian keyboards."""
+    return unicodedata.normalize("NFKC", text).casefold()

@@ -41,17 +41,18 @@ def test_names_and_numbers_stay_text_and_a_blank_is_not_a_zero(edited):
     assert [row.total for row in marks.rows] == [None, 13.5, None]
 
 
-def test_added_columns_rows_and_sheets_change_nothing(edited):
+def test_added_columns_rows_sheets_and_capitals_change_nothing(edited):
     def rearrange(sheet):
         sheet.insert_cols(1)
         sheet["A1"], sheet["A2"] = "tutor", "Someone"
+        sheet["B1"] = "Student"
         sheet.insert_rows(3)
         sheet.parent.create_sheet("My notes", 0)
 
     assert edited(rearrange) == MARKS
 
 
-@pytest.mark.parametrize("typed", [3.5, "3.5", " 3,5 "])
+@pytest.mark.parametrize("typed", [3.5, "3.5", " 3,5 ", "\uff13\uff0e\uff15"])
 def test_a_mark_may_be_typed_in_several_ways(edited, typed):
     assert edited(entering("E2", typed)).rows[0].marks["interpretation"] == 3.5
 
